@@ -1,0 +1,69 @@
+"""The validated auction log that every model and replay starts from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import polars as pl
+
+from bidwright.errors import InputError
+
+
+@dataclass(frozen=True)
+class AuctionLog:
+    """One row per auction, in input order.
+
+    A role's column is in `frame`, under the role's name, only if the input had it or implied it:
+
+    | Roles | Type | Empty when |
+    |---|---|---|
+    | `time` | Datetime(us, UTC) | never |
+    | `click_time`, `conversion_time` | Datetime(us, UTC) | there was no such event |
+    | `auction_id`, `user`, `campaign` | text | unknown |
+    | `price` | Float64 CPM | the auction was lost |
+    | `bid`, `min_to_win` | Float64 CPM | unknown |
+    | `floor` | Float64 CPM | never (0) |
+    | `won` | Boolean; there whenever `price` is | never |
+    | `auction_type` | Enum of `first`, `second` | never |
+    | `click`, `conversion` | Boolean; false on a lost auction, where it is no label | never |
+    | `pctr`, `true_pctr`, `value`, `weight` | Float64 | never |
+
+    Text is String or Categorical. Features keep the type that Parquet or a frame gave them; from a text
+    file they are text, so that a column's type never depends on which rows a file happens to hold.
+    """
+
+    frame: pl.DataFrame
+    features: tuple[str, ...] = ()
+    """The columns of `frame` that have no role."""
+    roles: Mapping[str, str] = field(default_factory=dict)
+    """The input column behind each role."""
+    name: str = "the log"
+    """What messages call this log."""
+    timezone: str = "UTC"
+    """The IANA zone of calendar days and hours, and of times that were written without one."""
+    notes: tuple[str, ...] = ()
+    """What reading did that the user should know, such as rows that were merged or left out."""
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def has(self, role: str) -> bool:
+        return role in self.frame.columns
+
+    def require(self, role: str, purpose: str) -> pl.Series:
+        """The role's column, or an error that says why it is needed and how to supply it."""
+        if not self.has(role):
+            raise InputError(
+                f"{self.name} has no `{role}` column, which {purpose} needs. "
+                f"If it goes by another name, pass --column {role}=NAME."
+            )
+        return self.frame[role]
+
+    def in_time_order(self) -> Self:
+        """This log sorted by time. Rows with the same time, or with none, keep their input order."""
+        if not self.has("time") or self.frame["time"].is_sorted():
+            return self
+        return replace(self, frame=self.frame.sort("time", maintain_order=True))
+
+    def rows(self, start: int, stop: int | None = None) -> Self:
+        return replace(self, frame=self.frame[start:stop])
