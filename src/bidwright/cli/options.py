@@ -1,0 +1,49 @@
+"""Arguments and options that several commands share."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bidwright.errors import InputError
+
+if TYPE_CHECKING:
+    from bidwright.logs import ReadOptions
+
+Logs = Annotated[list[str], typer.Argument(metavar="LOG...", help="Log files, folders or globs.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Makes the run repeatable.")]
+
+_READING = "Reading logs"
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="ROLE=NAME", help="Give a column a role.", rich_help_panel=_READING),
+]
+Ignore = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Drop a column.", rich_help_panel=_READING)
+]
+Timezone = Annotated[
+    str,
+    typer.Option(
+        metavar="ZONE",
+        help="IANA zone of calendar days, and of times written without one.",
+        rich_help_panel=_READING,
+    ),
+]
+
+
+def read_options(columns: list[str] | None, ignore: list[str] | None, timezone: str) -> "ReadOptions":
+    from bidwright.logs import ReadOptions
+
+    named = {}
+    for column in columns or ():
+        role, equals, name = column.partition("=")
+        if not equals:
+            raise InputError(f"--column {column} should read ROLE=NAME, such as --column price=cost_cpm.")
+        named[role] = name
+    return ReadOptions(columns=named, ignore=tuple(ignore or ()), timezone=timezone)
+
+
+def print_json(result: object) -> None:
+    import msgspec
+
+    print(msgspec.json.format(msgspec.json.encode(result).decode()))

@@ -1,0 +1,17 @@
+"""Progress bars for long work."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import Progress
+
+T = TypeVar("T")
+
+_STDERR = Console(stderr=True)
+
+
+def track(steps: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+    """Yield `steps` under a bar on standard error. Draws nothing unless that is a terminal."""
+    with Progress(console=_STDERR, transient=True, disable=not _STDERR.is_terminal) as bar:
+        yield from bar.track(steps, total=total, description=description)
