@@ -1,0 +1,44 @@
+"""Calibration: one or more models' scores to a probability that a bid can be proportional to."""
+
+from typing import Self
+
+import msgspec
+import numpy as np
+from scipy.sparse import csr_array
+
+from bidwright.learning.linear import Floats, Gaussian, Regression
+
+# Prior standard deviations. A few clicks of evidence leave the plain average of the scores nearly as it is.
+_INTERCEPT_DEVIATION = 0.3
+_SLOPE_DEVIATION = 0.2
+
+
+class Calibration(msgspec.Struct, frozen=True):
+    """Platt scaling: the logit is `intercept + scores @ slopes`. With several models it also blends them."""
+
+    intercept: float
+    slopes: tuple[float, ...]
+
+    @classmethod
+    def fit(cls, scores: Floats, labels: Floats, weights: Floats, base_logit: float) -> Self:
+        """Fit to held-out `scores` of shape (rows, models), which are logits less `base_logit`."""
+        models = scores.shape[1]
+        regression = Regression(
+            csr_array(np.column_stack([np.ones(len(scores)), scores])), labels, weights, np.zeros(len(scores))
+        )
+        prior = Gaussian(
+            np.array([base_logit] + [1 / models] * models),
+            np.array([_INTERCEPT_DEVIATION] + [_SLOPE_DEVIATION] * models) ** -2,
+        )
+        intercept, *slopes = regression.posterior(prior, tolerance=1e-6).mean.tolist()
+        return cls(intercept, tuple(slopes))
+
+    def logits(self, scores: Floats) -> Floats:
+        return self.intercept + (scores * self.slopes).sum(axis=1)
+
+
+def level_shift(logits: Floats, labels: Floats, weights: Floats) -> float:
+    """What to add to `logits` for them to predict as many clicks as there were, under the same prior."""
+    regression = Regression(csr_array(np.ones((len(logits), 1))), labels, weights, logits)
+    prior = Gaussian(np.zeros(1), np.array([_INTERCEPT_DEVIATION**-2]))
+    return float(regression.posterior(prior, tolerance=1e-6).mean[0])

@@ -1,0 +1,95 @@
+"""Logistic regression, with a penalty for each field that is learned from the data."""
+
+from typing import Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from bidwright.features.encoder import CONSTANT, Encoder
+from bidwright.features.inputs import Inputs
+from bidwright.learning.evidence import FIRST_PRECISION, FREE_PRECISION, fit_by_evidence
+from bidwright.learning.examples import Examples
+from bidwright.learning.linear import Floats, Gaussian, Regression, one_hot
+
+_MIN_CROSS_COUNT = 5
+_ID_BITS = 32
+_REMEMBERED_SHARE = 0.5
+"""How much of its certainty a model keeps when it is updated, since the market has moved on."""
+
+
+class Logistic(msgspec.Struct, frozen=True, tag="logistic"):
+    """A weight for each id and, if `crossed_slot` is set, for each id's meeting with the id in that slot."""
+
+    crossed_slot: int | None
+    keys: NDArray[np.int64]
+    """Sorted: every id, and then each frequent pair of ids packed into one number."""
+    belief: Gaussian
+    group_precisions: Floats
+
+    @classmethod
+    def untrained(cls, encoder: Encoder, crossed_slot: int | None = None) -> Self:
+        precisions = np.full(2 * (len(encoder.fields) + 1), FIRST_PRECISION)
+        return cls(crossed_slot, np.zeros(0, np.int64), Gaussian(np.zeros(0), np.zeros(0)), precisions)
+
+    @property
+    def name(self) -> str:
+        return "logistic" if self.crossed_slot is None else "crossed logistic"
+
+    @property
+    def uses_history(self) -> bool:
+        return False
+
+    def scores(self, inputs: Inputs) -> Floats:
+        return self.belief.mean[self._columns(inputs.ids, self.keys)].sum(axis=1)
+
+    def fit(self, encoder: Encoder, examples: Examples, validation: Examples, seed: int) -> Self:
+        """Penalties come from the evidence, and the solver is exact: neither of the last two is needed."""
+        return self._fit(self, encoder, examples, rounds=5)
+
+    def refit(self, tuned: Self, encoder: Encoder, examples: Examples, seed: int) -> Self:
+        return self._fit(tuned, encoder, examples, rounds=2)
+
+    def _fit(self, guess: Self, encoder: Encoder, examples: Examples, rounds: int) -> Self:
+        ids, crossed = examples.inputs.ids, self.crossed_slot is not None
+        keys = np.arange(encoder.size)
+        if crossed:
+            pairs, counts = np.unique(self._pairs(ids), return_counts=True)
+            keys = np.unique(np.concatenate([keys, self.keys, guess.keys, pairs[counts >= _MIN_CROSS_COUNT]]))
+        groups = encoder.field_of_id[keys % 2**_ID_BITS] + (keys >= 2**_ID_BITS) * (len(encoder.fields) + 1)
+        design = one_hot(self._columns(ids, keys), len(keys))
+        regression = Regression(design, examples.labels, examples.weights, examples.offsets)
+        start = np.zeros(len(keys))
+        start[np.searchsorted(keys, guess.keys)] = guess.belief.mean
+        if len(self.keys):
+            belief, precisions = (
+                regression.posterior(self._as_prior(keys, groups), start),
+                self.group_precisions,
+            )
+        else:
+            belief, precisions = fit_by_evidence(
+                regression, groups, start, guess.group_precisions, rounds * (1 + crossed), heavy_tails=crossed
+            )
+        return type(self)(self.crossed_slot, keys, belief, precisions)
+
+    def _as_prior(self, keys: NDArray[np.int64], groups: NDArray[np.intp]) -> Gaussian:
+        prior, known = (
+            Gaussian(np.zeros(len(keys)), self.group_precisions[groups]),
+            keys.searchsorted(self.keys),
+        )
+        prior.mean[known] = self.belief.mean
+        prior.precision[known] += _REMEMBERED_SHARE * (self.belief.precision - prior.precision[known])
+        prior.precision[CONSTANT] = FREE_PRECISION
+        return prior
+
+    def _columns(self, ids: NDArray[np.int32], keys: NDArray[np.int64]) -> NDArray[np.int32]:
+        """Where in `keys` each row's weights are. An unknown pair points at the padding, whose weight is 0."""
+        if self.crossed_slot is None:
+            return ids
+        pairs = self._pairs(ids)
+        places = np.searchsorted(keys, pairs).clip(max=len(keys) - 1)
+        return np.hstack([ids, np.where(keys[places] == pairs, places, 0)], dtype=np.int32)
+
+    def _pairs(self, ids: NDArray[np.int32]) -> NDArray[np.int64]:
+        partners = ids[:, self.crossed_slot, None].astype(np.int64)
+        return np.where((ids > CONSTANT) & (ids != partners), partners << _ID_BITS | ids, 0)

@@ -1,0 +1,105 @@
+"""A trained click model: an encoder, one or more scorers, and their calibration."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from bidwright.clicks.calibration import Calibration
+from bidwright.clicks.logistic import Logistic
+from bidwright.clicks.posterior import ClickPosterior, Scored
+from bidwright.features.encoder import CONSTANT, Encoder
+from bidwright.features.fields import PADDING
+from bidwright.features.history import UserHistory, context_fields, live_histories
+from bidwright.features.inputs import Inputs, LogInputs
+from bidwright.learning.linear import Floats
+from bidwright.learning.provenance import Provenance
+from bidwright.logs.log import AuctionLog
+
+Scorer = Logistic
+
+# How far a logit wanders in a day, as a standard deviation: a market or a campaign, and any other value.
+_BROAD_DRIFT, _NARROW_DRIFT = 0.1, 0.02
+_MAX_LOGIT = 30
+
+
+class ClickModel(msgspec.Struct, frozen=True):
+    name: str
+    encoder: Encoder
+    scorers: tuple[Scorer, ...]
+    calibration: Calibration
+    base_logit: float
+    """The logit of the click rate that the scorers' outputs are relative to."""
+    variances: Floats
+    """Of each id's effect on the logit."""
+    provenance: tuple[Provenance, ...]
+
+    @property
+    def uses_history(self) -> bool:
+        return any(scorer.uses_history for scorer in self.scorers)
+
+    @property
+    def trained_until(self) -> datetime | None:
+        """The time of the latest training row, if the training logs had times."""
+        return max((source.period[1] for source in self.provenance if source.period), default=None)
+
+    def was_trained_on(self, log: AuctionLog) -> bool:
+        """Whether `log` is recognised as holding rows of a training log."""
+        return any(source.overlaps(log) for source in self.provenance)
+
+    def predict(self, log: AuctionLog, *, start: int = 0) -> Floats:
+        """The pCTR of rows `start:`, in input order. Earlier rows serve only as their users' history."""
+        return self.predict_rows(log, np.arange(start, len(log)))
+
+    def predict_rows(self, log: AuctionLog, rows: NDArray[np.int64]) -> Floats:
+        pctr = np.empty(len(rows))
+        for place, inputs in self.inputs(log).chunks(rows):
+            pctr[place] = expit(self.logits(inputs))
+        return pctr
+
+    def predict_requests(
+        self, requests: Sequence[Mapping[str, Any]], users: Sequence[UserHistory | None] | None = None
+    ) -> Floats:
+        """The pCTR of live requests, keyed by the training log's columns, given each one's user's history."""
+        return expit(self.score_requests(requests, users).logits)
+
+    def score(self, log: AuctionLog, *, start: int = 0) -> Scored:
+        """Rows `start:` in the form that a `ClickPosterior` takes."""
+        rows = np.arange(start, len(log))
+        scored = Scored(np.empty((len(rows), self.encoder.width), np.int32), np.empty(len(rows)))
+        for place, inputs in self.inputs(log).chunks(rows):
+            scored.ids[place], scored.logits[place] = inputs.ids, self.logits(inputs)
+        return scored
+
+    def score_requests(
+        self, requests: Sequence[Mapping[str, Any]], users: Sequence[UserHistory | None] | None = None
+    ) -> Scored:
+        ids, history = self.encoder.encode_requests(requests), None
+        if self.uses_history:
+            times = [request.get("time") for request in requests]
+            history = live_histories(users or [None] * len(requests), times, self.encoder)
+        return Scored(ids, self.logits(Inputs(ids, history)))
+
+    def context(self, request: Mapping[str, Any]) -> list[int]:
+        """What a `UserHistory` keeps of a request that was won."""
+        return [field.encode(request.get(field.column))[0] for field, _ in context_fields(self.encoder)]
+
+    def posterior(self) -> ClickPosterior:
+        """A fresh Bayesian layer, which gives variances and learns from results without changing the model."""
+        drift = np.full(self.encoder.size, _NARROW_DRIFT)
+        drift[[PADDING, CONSTANT]] = 0, _BROAD_DRIFT
+        for field in self.encoder.fields:
+            if field.column == "campaign":
+                drift[[field.rare, *field.ids.values()]] = _BROAD_DRIFT
+        return ClickPosterior(self.variances, drift**2)
+
+    def inputs(self, log: AuctionLog) -> LogInputs:
+        return LogInputs(log, self.encoder, history=self.uses_history)
+
+    def logits(self, inputs: Inputs) -> Floats:
+        scores = np.column_stack([scorer.scores(inputs) for scorer in self.scorers])
+        return self.calibration.logits(scores).clip(-_MAX_LOGIT, _MAX_LOGIT)

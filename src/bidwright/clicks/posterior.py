@@ -1,0 +1,73 @@
+"""The Bayesian layer: how sure a click model is, and what results since its training say."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
+
+from bidwright.learning.linear import Floats, Gaussian, Regression, one_hot
+
+_MAX_VARIANCE = 1.0
+
+
+class Scored(NamedTuple):
+    """Auctions as a click model sees them."""
+
+    ids: NDArray[np.int32]
+    logits: Floats
+
+    def take(self, rows: ArrayLike | slice) -> "Scored":
+        index = rows if isinstance(rows, slice) else np.asarray(rows)
+        return Scored(self.ids[index], self.logits[index])
+
+
+class ClickPosterior:
+    """A normal belief about a correction to the logit for each id, on top of any click model.
+
+    It starts at zero, with the variances of a logistic regression's Laplace approximation. Results move it
+    as in Chapelle and Li (2011), and time widens it again, so that it follows drift.
+    """
+
+    def __init__(self, variances: Floats, drift_a_day: Floats) -> None:
+        self._means, self._variances = np.zeros(len(variances)), variances.copy()
+        self._drift_a_day = drift_a_day
+
+    def mean(self, auctions: Scored) -> Floats:
+        """Each pCTR. Before any update, these are the model's own."""
+        return expit(self._logits(auctions))
+
+    def variance(self, auctions: Scored) -> Floats:
+        """The variance of each pCTR, taking the odds to be log-normal."""
+        mean = self.mean(auctions)
+        most = mean * (1 - mean)
+        return np.minimum(most**2 * np.expm1(self._logit_variances(auctions)), most)
+
+    def thompson(self, auctions: Scored, rng: np.random.Generator) -> Floats:
+        """pCTRs under one draw from the belief. On average their odds are those of `mean`."""
+        draw = rng.normal(-self._variances / 2, np.sqrt(self._variances))
+        return expit(self._logits(auctions) + draw[auctions.ids].sum(axis=1))
+
+    def upper_bound(self, auctions: Scored, deviations: float = 1.0) -> Floats:
+        """Optimistic pCTRs, for UCB exploration."""
+        return expit(self._logits(auctions) + deviations * np.sqrt(self._logit_variances(auctions)))
+
+    def update(self, bought: Scored, clicked: ArrayLike, elapsed_s: float = 0.0) -> None:
+        """Learn from the impressions bought in the last `elapsed_s` seconds, and whether each was clicked."""
+        grown = self._variances + self._drift_a_day * elapsed_s / 86_400
+        self._variances = np.minimum(grown, np.maximum(self._variances, _MAX_VARIANCE))
+        if not len(bought.logits):
+            return
+        # With the padding first, as `one_hot` expects, whether or not any row has it.
+        ids = np.union1d(bought.ids, [0])
+        design = one_hot(np.searchsorted(ids, bought.ids).astype(np.int32), len(ids))[:, 1:]
+        ids, labels = ids[1:], np.asarray(clicked, dtype=np.float64)
+        regression = Regression(design, labels, np.ones(len(labels)), bought.logits)
+        belief = regression.posterior(Gaussian(self._means[ids], 1 / self._variances[ids]), tolerance=1e-3)
+        self._means[ids], self._variances[ids] = belief.mean, 1 / belief.precision
+
+    def _logits(self, auctions: Scored) -> Floats:
+        return auctions.logits + self._means[auctions.ids].sum(axis=1)
+
+    def _logit_variances(self, auctions: Scored) -> Floats:
+        return self._variances[auctions.ids].sum(axis=1)

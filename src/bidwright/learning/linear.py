@@ -1,0 +1,89 @@
+"""Bayesian logistic regression on rows of ids, solved by Newton's method."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csc_array, csr_array
+from scipy.sparse.linalg import LinearOperator, cg
+from scipy.special import expit
+
+Floats = NDArray[np.float64]
+
+_MAX_NEWTON_STEPS = 30
+_MAX_CG_STEPS = 50
+
+
+class Gaussian(NamedTuple):
+    """Independent normal beliefs, one for each weight."""
+
+    mean: Floats
+    precision: Floats
+
+
+def one_hot(ids: NDArray[np.int32], size: int) -> csr_array:
+    """The design matrix of shape (rows, size) with a 1 for each id but the padding, 0."""
+    filled = ids != 0
+    starts = np.concatenate([[0], np.cumsum(filled.sum(axis=1))]).astype(np.int32)
+    return csr_array((np.ones(starts[-1]), ids[filled], starts), shape=(len(ids), size))
+
+
+def log_loss(logits: Floats, labels: Floats) -> Floats:
+    losses: Floats = np.logaddexp(0, logits) - labels * logits
+    return losses
+
+
+@dataclass(frozen=True)
+class Regression:
+    """labels ~ Bernoulli(sigmoid(design @ w + offsets)), with each row counted `weights` times."""
+
+    design: csr_array
+    labels: Floats
+    weights: Floats
+    offsets: Floats
+
+    def posterior(self, prior: Gaussian, start: Floats | None = None, tolerance: float = 0.1) -> Gaussian:
+        """The mode, with the Hessian's diagonal as precision. Stops at a gain under `tolerance` nats."""
+        mean = prior.mean if start is None else start
+        logits = self.design @ mean + self.offsets
+        cost = self._cost(logits, mean, prior)
+        for _ in range(_MAX_NEWTON_STEPS):
+            residuals = self.weights * (expit(logits) - self.labels)
+            gradient = self._transposed @ residuals + prior.precision * (mean - prior.mean)
+            step = self._solve(self._curvature(logits), prior.precision, -gradient)
+            change, length = self.design @ step, 1.0
+            while (new_cost := self._cost(logits + length * change, mean + length * step, prior)) > cost:
+                length /= 2
+            mean, logits = mean + length * step, logits + length * change
+            cost, gain = new_cost, cost - new_cost
+            if gain < tolerance:
+                break
+        return Gaussian(mean, prior.precision + self._transposed @ self._curvature(logits))
+
+    def _curvature(self, logits: Floats) -> Floats:
+        probabilities = expit(logits)
+        curvature: Floats = self.weights * probabilities * (1 - probabilities)
+        return curvature
+
+    def _solve(self, curvature: Floats, precision: Floats, target: Floats) -> Floats:
+        """Roughly H⁻¹ target for the Hessian H, by conjugate gradients on H scaled to a unit diagonal."""
+        scale = 1 / np.sqrt(self._transposed @ curvature + precision)
+
+        def product(vector: Floats) -> Floats:
+            vector = scale * vector
+            result: Floats = self._transposed @ (curvature * (self.design @ vector)) + precision * vector
+            return scale * result
+
+        hessian = LinearOperator((len(scale), len(scale)), matvec=product, dtype=np.float64)
+        solution: Floats = scale * cg(hessian, scale * target, rtol=0.1, maxiter=_MAX_CG_STEPS)[0]
+        return solution
+
+    def _cost(self, logits: Floats, mean: Floats, prior: Gaussian) -> float:
+        penalty = np.sum(prior.precision * (mean - prior.mean) ** 2) / 2
+        return float(np.sum(self.weights * log_loss(logits, self.labels)) + penalty)
+
+    @cached_property
+    def _transposed(self) -> csc_array:
+        return self.design.T

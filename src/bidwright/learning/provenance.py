@@ -1,0 +1,106 @@
+"""Recognising the rows that a model was trained on, so that they are never scored unawares."""
+
+import zlib
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Self
+
+import msgspec
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from bidwright.features.values import as_items, as_text, factorize
+from bidwright.logs.log import AuctionLog
+
+Hashes = NDArray[np.uint64]
+
+_RUNS = 256
+_RUN_LENGTH = 64
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Provenance(msgspec.Struct, frozen=True):
+    """Hashes of a sample of one training log: the whole of a small log, and 256 runs of a large one.
+
+    Two logs can share a row by chance, but not a varied run of 64. Single rows count as well where they
+    have times and seldom repeat, which recognises a filtered copy of the log.
+    """
+
+    columns: tuple[str, ...]
+    period: tuple[datetime, datetime] | None
+    run_length: int
+    runs: Hashes
+    rows: Hashes
+    row_times: Hashes
+
+    @classmethod
+    def of(cls, log: AuctionLog, columns: tuple[str, ...]) -> Self:
+        columns = tuple(column for column in columns if column != "time") or ("click",)
+        length = min(_RUN_LENGTH, len(log))
+        starts = np.linspace(0, len(log) - length, min(_RUNS, len(log) // length)).astype(np.int64)
+        order = time_order(log)
+        sample = log.frame[order[(starts[:, None] + np.arange(length)).ravel()]]
+        features, times = _feature_hashes(sample, columns), _times(sample)
+        rows = _mix(features, times)
+        changes = np.count_nonzero(np.diff(features.reshape(-1, length)), axis=1)
+        runs = _run_hashes(rows, length)[::length][changes >= length * 3 / 8]
+        telling = len(rows) if log.has("time") and len(np.unique(features)) > len(rows) / 2 else 0
+        period = None
+        if log.has("time"):
+            first, last = log.frame["time"].gather(order[[0, -1]])
+            period = (first.astimezone(UTC), last.astimezone(UTC))
+        return cls(columns, period, length, runs, rows[:telling], times[:telling])
+
+    def overlaps(self, log: AuctionLog) -> bool:
+        if not all(map(log.has, self.columns)):
+            return False
+        frame = log.frame.select(*self.columns, *["time"] * log.has("time"))
+        if self.period and log.has("time"):
+            frame = frame.filter(pl.col("time").is_between(*self.period))
+        frame = replace(log, frame=frame).in_time_order().frame
+        times = _times(frame if self.period else frame.drop("time", strict=False))
+        rows = _mix(_feature_hashes(frame, self.columns), times)
+        if np.isin(self.runs, _run_hashes(rows, self.run_length)).any():
+            return True
+        # Most of the sampled moments that this log has too must hold the very same row.
+        shared_times = np.isin(self.row_times, times).sum()
+        return bool(np.isin(self.rows, rows).sum() > max(2, shared_times / 2))
+
+
+def time_order(log: AuctionLog) -> NDArray[np.int64]:
+    """Row positions from the earliest auction to the latest. Ties keep their input order."""
+    if not log.has("time") or log.frame["time"].is_sorted():
+        return np.arange(len(log))
+    return np.argsort(log.frame["time"].to_numpy(), kind="stable")
+
+
+def _times(frame: pl.DataFrame) -> Hashes:
+    if "time" not in frame.columns:
+        return np.zeros(frame.height, dtype=np.uint64)
+    return frame["time"].dt.epoch("us").to_numpy().astype(np.uint64)
+
+
+def _feature_hashes(frame: pl.DataFrame, columns: tuple[str, ...]) -> Hashes:
+    # Polars' own hashes may change from one release to the next.
+    hashes = np.zeros(frame.height, dtype=np.uint64)
+    for column in columns:
+        values, positions = factorize(frame[column])
+        texts = (",".join(map(str, as_items(as_text(value)))) for value in values)
+        hashes = _mix(hashes, np.array([zlib.crc32(text.encode()) for text in texts], np.uint64)[positions])
+    return hashes
+
+
+def _run_hashes(rows: Hashes, length: int) -> Hashes:
+    """A hash of each `length` consecutive rows."""
+    count = max(len(rows) - length + 1, 0)
+    hashes = np.zeros(count, dtype=np.uint64)
+    for step in range(length):
+        hashes *= _ODD
+        hashes += rows[step : step + count]
+    return hashes
+
+
+def _mix(hashes: Hashes, values: Hashes) -> Hashes:
+    mixed = (hashes ^ values) * _ODD
+    return mixed ^ (mixed >> np.uint64(32))

@@ -1,0 +1,113 @@
+"""Model folders: JSON for the structure and safetensors for the arrays, so that loading runs no code."""
+
+import hashlib
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from bidwright.errors import InputError
+from bidwright.output import replacing
+
+T = TypeVar("T")
+
+FORMAT = "bidwright-models"
+VERSION = 1
+MANIFEST = "model.json"
+
+
+class _Header(msgspec.Struct):
+    format: str
+    version: int
+
+
+class _Manifest(_Header):
+    checksum: str
+    contents: msgspec.Raw
+
+
+def check_destination(folder: str | PathLike[str]) -> None:
+    """Refuse a place where saving would overwrite something other than a model."""
+    path = Path(folder)
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{path} is a file, and a model is a folder. Choose another path.")
+    if (path / MANIFEST).exists() and FORMAT.encode() not in _read(path / MANIFEST):
+        raise InputError(
+            f"{path / MANIFEST} is not a Bidwright model and would be lost. Choose another folder."
+        )
+
+
+def save(contents: object, folder: str | PathLike[str]) -> None:
+    """Save anything that msgspec can encode, with NumPy arrays anywhere inside it.
+
+    The weights' file is named by its checksum and the manifest is replaced last, so the folder holds a
+    whole model at every moment. Files that are no part of a model are left alone.
+    """
+    check_destination(folder)
+    arrays: dict[str, NDArray[Any]] = {}
+
+    def set_aside(array: NDArray[Any]) -> str:
+        name = str(len(arrays))
+        arrays[name] = np.asarray(array, order="C")
+        return name
+
+    structure = msgspec.json.encode(contents, enc_hook=set_aside)
+    weights = safetensors.numpy.save(arrays)
+    manifest = _Manifest(FORMAT, VERSION, _checksum(structure, weights), msgspec.Raw(structure))
+    current = _weights_path(folder, manifest.checksum)
+    with replacing(current) as draft:
+        draft.write_bytes(weights)
+    with replacing(Path(folder) / MANIFEST) as draft:
+        draft.write_bytes(msgspec.json.encode(manifest))
+    for earlier in set(Path(folder).glob(f"bidwright-{'[0-9a-f]' * 16}.safetensors")) - {current}:
+        earlier.unlink()
+
+
+def load(kind: type[T], folder: str | PathLike[str]) -> T:
+    path = Path(folder) / MANIFEST
+    if not path.is_file():
+        raise InputError(f"{folder} holds no model: it has no {MANIFEST}. `bidwright train` makes one.")
+    text = _read(path)
+    try:
+        header = msgspec.json.decode(text, type=_Header)
+        if header.format != FORMAT:
+            raise _damaged(folder, f"{MANIFEST} is another program's")
+        if header.version > VERSION:
+            raise InputError(
+                f"{folder} was saved by a newer Bidwright, in format {header.version}; this one reads up to "
+                f"{VERSION}. Upgrade Bidwright, or train again."
+            )
+        manifest = msgspec.json.decode(text, type=_Manifest)
+        weights_path = _weights_path(folder, manifest.checksum)
+        if not weights_path.is_file():
+            raise _damaged(folder, f"{weights_path.name} is missing")
+        weights = _read(weights_path)
+        if _checksum(bytes(manifest.contents), weights) != manifest.checksum:
+            raise _damaged(folder, "its files have changed since they were saved")
+        arrays = safetensors.numpy.load(weights)
+        return msgspec.json.decode(manifest.contents, type=kind, dec_hook=lambda _, name: arrays[name])
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise _damaged(folder, f"{MANIFEST} cannot be read ({error})") from error
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _checksum(structure: bytes, weights: bytes) -> str:
+    return hashlib.sha256(structure + weights).hexdigest()
+
+
+def _weights_path(folder: str | PathLike[str], checksum: str) -> Path:
+    return Path(folder) / f"bidwright-{checksum[:16]}.safetensors"
+
+
+def _damaged(folder: str | PathLike[str], reason: str) -> InputError:
+    return InputError(f"The model in {folder} is damaged: {reason}. Restore it from a copy, or train again.")
