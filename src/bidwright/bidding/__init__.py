@@ -1,0 +1,36 @@
+"""Bid rules, their controllers, and the strategies built from them."""
+
+from bidwright.bidding.auto import Auto
+from bidwright.bidding.batch import BatchStrategy
+from bidwright.bidding.bidder import Auction, Auctions, BatchBidder, Bidder, Feedback, Progress, Tick
+from bidwright.bidding.catalog import STRATEGIES, StrategyLike
+from bidwright.bidding.dual import Dual
+from bidwright.bidding.fixed import Fixed
+from bidwright.bidding.linear import Linear, MaxCpc
+from bidwright.bidding.ortb import Ortb
+from bidwright.bidding.rlb import Rlb, SsMdp
+from bidwright.bidding.strategy import Briefing, Strategy, Training
+
+__all__ = [
+    "STRATEGIES",
+    "Auction",
+    "Auctions",
+    "Auto",
+    "BatchBidder",
+    "BatchStrategy",
+    "Bidder",
+    "Briefing",
+    "Dual",
+    "Feedback",
+    "Fixed",
+    "Linear",
+    "MaxCpc",
+    "Ortb",
+    "Progress",
+    "Rlb",
+    "SsMdp",
+    "Strategy",
+    "StrategyLike",
+    "Tick",
+    "Training",
+]

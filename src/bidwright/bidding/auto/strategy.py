@@ -1,0 +1,118 @@
+"""`auto`: learn what each multiplier spends, and at every auction take the one that fits the money left."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, final
+
+import numpy as np
+
+from bidwright.bidding.auto import drift, spend_curve
+from bidwright.bidding.auto.spend_curve import BINS_PER_DOUBLING, position_of
+from bidwright.bidding.bidder import Auction, Bidder, Feedback, Floats, Progress, Tick
+from bidwright.bidding.strategy import Briefing, Strategy
+from bidwright.compiled import kernel
+
+_LONGEST_TICK = 256
+_MEMORY = 100_000
+"""In auctions."""
+_NOISE = 2.0
+"""Wins come in clusters, which makes a tick's spend about this much noisier than independent wins would."""
+_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
+
+_STATE = np.dtype(
+    [
+        ("curve", spend_curve.SPEND_CURVE),
+        ("drift", drift.DRIFT),
+        ("level", "f8"),  # spend over the rest of the period, as a multiple of the curve's
+        ("paid", "f8"),
+        ("paid_squared", "f8"),
+        ("lump", "f8"),  # the price of the impression that a unit of money typically goes to
+    ]
+)
+
+
+@final
+@dataclass(frozen=True)
+class Auto(Strategy):
+    """Bids k times value, with the k that is expected to spend the money left on the auctions left."""
+
+    def start(self, briefing: Briefing) -> Bidder:
+        state = np.zeros(1, _STATE)
+        state["level"] = 1
+        drift.reset(state["drift"])
+        auctions = min(math.isqrt(briefing.auctions), _LONGEST_TICK) if briefing.auctions else _LONGEST_TICK
+        return Bidder(_bid, state.view(np.float64), _learn, Tick(auctions, warm_up=True))
+
+
+@kernel
+def _bid(auction: Auction, progress: Progress, params: Floats) -> float:
+    state: Any = params.view(_STATE)[0]
+    money = 1000 * progress.budget_left
+    if auction.value <= 0 or money <= 0:
+        return 0.0
+    if state.curve.highest == 0:  # Nothing is known yet: bid what would be affordable even if it always won.
+        return money / progress.auctions_left
+    # Running out costs more than having money over, so plan as if one more typical win were to come.
+    caution = 1 + state.lump / (money + state.lump)
+    per_money = 1 / (max(progress.auctions_left - 1, 0.01) * state.level * caution)
+    bid = auction.value * spend_curve.multiplier_for(state.curve, money * per_money)
+    if bid > 0.01 * money:
+        # A win would use a real part of the money, whose last units are worth more than its first.
+        bid = auction.value * spend_curve.multiplier_for(
+            state.curve, (money - min(bid, money) / 2) * per_money
+        )
+    return float(bid)
+
+
+@kernel
+def _learn(feedback: Feedback, progress: Progress, params: Floats) -> None:
+    state: Any = params.view(_STATE)[0]
+    curve = state.curve
+    value, first_price = feedback.auctions.value, feedback.auctions.first_price
+    if curve.highest == 0:
+        if feedback.bid.max() == 0:
+            return
+        spend_curve.open_at(curve, position_of(feedback.bid.sum() / value.sum()))
+
+    spent = expected = 0.0
+    position, highest_loss = float(curve.recent), 0.0
+    for i in range(len(value)):
+        if feedback.bid[i] > 0:
+            position = min(position_of(feedback.bid[i] / value[i]), curve.highest)
+        elif value[i] > 0:
+            continue  # The money was gone, so this auction tells nothing. A worthless one tells a cost of 0.
+        expected += spend_curve.record_bid(curve, position)
+        paid = feedback.paid[i]
+        if paid > 0:
+            ratio = (
+                _likely_ratio(position, feedback.first + i)
+                if first_price[i]
+                else position_of(paid / value[i])
+            )
+            spend_curve.record_win(curve, ratio, paid)
+            spent += paid
+            state.paid_squared += paid * paid
+        elif feedback.bid[i] > 0 and not feedback.won[i]:
+            highest_loss = max(highest_loss, position)
+
+    decay = math.exp(-len(value) / _MEMORY)
+    state.paid = (state.paid + spent) * decay
+    state.paid_squared *= decay
+    if state.paid > 0:
+        state.lump = state.paid_squared / state.paid
+    if expected > 0:
+        drift.observe(state.drift, len(value), spent, expected, _NOISE * state.lump)
+        to_come = progress.auctions_left - 1 or progress.auctions_seen + 1.0  # or the next period, if as long
+        state.level = drift.level_ahead(state.drift, to_come)
+    spend_curve.refresh(curve, drift.level_now(state.drift), decay, highest_loss)
+
+
+@kernel
+def _likely_ratio(position: float, number: int) -> float:
+    """A first-price win does not show how much lower the bid could have been.
+
+    Spread such wins evenly under a curve that grows as k², since a higher bid both wins more and pays more.
+    The curve is then right at the multipliers in use, which is where it is read.
+    """
+    quantile = 1 - (number * _GOLDEN_RATIO) % 1
+    return position + math.log2(quantile) / 2 * BINS_PER_DOUBLING

@@ -1,0 +1,112 @@
+"""What a bidder sees and what it must answer: the contract between strategies and any market.
+
+The types are the guarantee. They have no field for a later auction, for the price of a lost one, or for
+the click of an impression that was not bought, so no strategy can use those.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Integers = NDArray[np.int64]
+
+
+class Auction(NamedTuple):
+    """What is known of an auction before bidding."""
+
+    value: float
+    """What the impression is expected to bring: pCTR times the worth of a click."""
+    pctr: float
+    floor: float
+    """CPM."""
+    first_price: bool
+    time: float
+    """Seconds since 1970 in UTC; 0 if the log has no times."""
+
+
+class Auctions(NamedTuple):
+    """A batch of auctions: the fields of `Auction`, as arrays."""
+
+    value: Floats
+    pctr: Floats
+    floor: Floats
+    first_price: Flags
+    time: Floats
+
+
+class Progress(NamedTuple):
+    """The running state of the current budget period: the flight, a day of it, or an episode."""
+
+    budget: float
+    """Currency, as is `budget_left`."""
+    budget_left: float
+    auctions_seen: int
+    auctions_left: float
+    """Counting the one at hand, so at least 1. A forecast, unless there are episodes or no times."""
+
+
+class Feedback(NamedTuple):
+    """What a bidder learned during one tick. All arrays but `clicked` have an entry for each auction."""
+
+    first: int
+    """The number of the tick's first auction, counting from 0 over the whole flight."""
+    auctions: Auctions
+    bid: Floats
+    """CPM, as placed: cut to the budget left, and 0 for no bid."""
+    won: Flags
+    paid: Floats
+    """CPM; 0 for a lost auction."""
+    clicked: Integers
+    """The numbers of the bought auctions, in this tick or earlier, whose click has just become known."""
+
+
+BidRule = Callable[[Auction, Progress, Floats], float]
+"""A Numba function from an auction, the running state and the parameters to a CPM; 0 or less is no bid."""
+
+BatchRule = Callable[[Auctions, Progress], Floats]
+"""A NumPy function from a tick's auctions, and the running state before the first, to their CPMs."""
+
+Controller = Callable[[Feedback, Progress, Floats], None]
+"""Changes the parameters in place after a tick, given the running state at its last auction.
+
+A Numba function keeps the whole replay compiled; any other callable works too.
+"""
+
+
+class Tick(NamedTuple):
+    """A tick ends after so many auctions or seconds, whichever comes first, and with its budget period."""
+
+    auctions: int = 1000
+    seconds: float = 60.0
+    warm_up: bool = False
+    """Start with very short ticks, each adding an eighth to the auctions seen, so as to learn quickly."""
+
+
+DEFAULT_TICK = Tick()
+
+
+@dataclass(frozen=True)
+class Bidder:
+    """A strategy that is ready to run once: its `params` change as it bids."""
+
+    rule: BidRule
+    params: Floats
+    controller: Controller | None = None
+    tick: Tick = DEFAULT_TICK
+    settings: Mapping[str, float] = field(default_factory=dict)
+    """What was chosen or tuned, for the report."""
+
+
+@dataclass(frozen=True)
+class BatchBidder:
+    """A bidder in plain NumPy, which prices a whole tick in one call and keeps its own state."""
+
+    bid: BatchRule
+    observe: Callable[[Feedback, Progress], None]
+    tick: Tick = DEFAULT_TICK
+    settings: Mapping[str, float] = field(default_factory=dict)

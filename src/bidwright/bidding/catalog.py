@@ -1,0 +1,108 @@
+"""Finding a strategy by name: one of ours, or a user's own from a file or module."""
+
+import inspect
+import pkgutil
+import runpy
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from bidwright.bidding.auto import Auto
+from bidwright.bidding.batch import BatchFunction
+from bidwright.bidding.bidder import BatchRule
+from bidwright.bidding.dual import Dual
+from bidwright.bidding.fixed import Fixed
+from bidwright.bidding.linear import Linear, MaxCpc
+from bidwright.bidding.ortb import Ortb
+from bidwright.bidding.rlb import Rlb, SsMdp
+from bidwright.bidding.strategy import Strategy
+from bidwright.errors import InputError
+
+STRATEGIES: dict[str, Callable[..., Strategy]] = {
+    "auto": Auto,
+    "dual": Dual,
+    "rlb": Rlb,
+    "ortb": Ortb,
+    "linear": Linear,
+    "max-cpc": MaxCpc,
+    "ss-mdp": SsMdp,
+    "fixed": Fixed,
+}
+
+StrategyLike = str | Strategy | BatchRule
+"""`linear`, `linear:b0=10`, `mine.py:Name`, `package.module:Name:a=1,b=2`, a strategy, or a batch rule."""
+
+
+class NamedStrategy(NamedTuple):
+    name: str
+    strategy: Strategy
+
+
+def find_strategy(wanted: StrategyLike) -> NamedStrategy:
+    """A strategy's name leaves out its settings, which results list apart."""
+    if not isinstance(wanted, str):
+        names: dict[object, str] = {kind: name for name, kind in STRATEGIES.items()}
+        name = names.get(type(wanted)) or getattr(wanted, "__name__", type(wanted).__name__)
+        return NamedStrategy(name, _build(wanted, {}))
+    head, _, tail = wanted.rpartition(":")
+    path, settings = (head, tail) if "=" in tail and head else (wanted, "")
+    try:
+        name, found = _look_up(path.strip())
+        return NamedStrategy(name, _build(found, _parse_settings(settings)))
+    except InputError as error:
+        raise InputError(f"--strategy {wanted}: {error}") from error
+
+
+def _look_up(path: str) -> tuple[str, Any]:
+    if (ours := path.lower().replace("_", "-")) in STRATEGIES:
+        return ours, STRATEGIES[ours]
+    source, _, name = path.rpartition(":")
+    if source.lower() in STRATEGIES:
+        raise InputError("Settings are written KEY=VALUE, as in linear:b0=10.")
+    if not source:
+        raise InputError(
+            f"There is no such strategy. Choose from {', '.join(STRATEGIES)}, or pass FILE.py:NAME."
+        )
+    if not source.endswith(".py"):
+        try:
+            return name, pkgutil.resolve_name(path)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise InputError(f"It cannot be imported: {error}.") from error
+    if not Path(source).is_file():
+        raise InputError(f"There is no file {source}.")
+    defined = runpy.run_path(source)
+    if name not in defined:
+        raise InputError(f"{source} does not define `{name}`.")
+    return name, defined[name]
+
+
+def _parse_settings(text: str) -> dict[str, object]:
+    settings: dict[str, object] = {}
+    for setting in filter(None, text.split(",")):
+        key, equals, value = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise InputError(f"`{setting}` should read KEY=VALUE. Write decimals with a point.")
+        settings[key] = value
+        with suppress(ValueError):
+            settings[key] = float(value)
+            settings[key] = int(value)
+    return settings
+
+
+def _build(found: Any, settings: dict[str, object]) -> Strategy:
+    if isinstance(found, Strategy) and not settings:
+        return found
+    is_class = inspect.isclass(found)
+    if not callable(found) or (is_class and (not issubclass(found, Strategy) or inspect.isabstract(found))):
+        raise InputError("Give a BatchStrategy that defines `bid`, or a function of (auctions, progress).")
+    signature = inspect.signature(found)
+    given_later = () if is_class else ("auctions", "progress")
+    try:
+        signature.bind(*given_later, **settings)
+    except TypeError as error:
+        offered = ", ".join(list(signature.parameters)[len(given_later) :]) or "none"
+        calling = "" if is_class else " A function takes (auctions, progress) first."
+        raise InputError(f"The strategy {error}. Its settings are: {offered}.{calling}") from error
+    return found(**settings) if is_class else BatchFunction(partial(found, **settings))

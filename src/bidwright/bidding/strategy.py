@@ -1,0 +1,71 @@
+"""A strategy turns what is known before a flight into a bidder."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bidwright.bidding.bidder import BatchBidder, Bidder, Floats
+from bidwright.errors import InputError
+
+
+@dataclass(frozen=True)
+class Training:
+    """What past auctions offer a strategy. Nothing in it comes from the auctions that will be replayed."""
+
+    mean_value: float
+    """The mean of `Auction.value`: p̄ in the papers."""
+    cpm_per_value: float
+    """What a unit of value cost, in the units of a bid: 1,000 times the cost per click."""
+    prices: Floats
+    """The distinct market prices as CPM, in rising order."""
+    price_counts: Floats
+    auctions: float
+    """More than the sum of `price_counts` where prices are unknown."""
+    auctions_per_period: float
+    """How many auctions a budget is expected to cover."""
+    rehearse: Callable[[Bidder | BatchBidder], float]
+    """The value that a bidder buys among past auctions, with as much money per auction as it will have."""
+
+    @property
+    def mean_price(self) -> float:
+        return float(self.prices @ self.price_counts / self.price_counts.sum())
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """All that a strategy is told before its first auction."""
+
+    budget: float
+    """Currency, for each budget period."""
+    auctions: int | None = None
+    """The length of a period, told only with episodes or when the log has no times."""
+    past: Training | None = None
+
+    @property
+    def training(self) -> Training:
+        if self.past is None:
+            raise InputError(
+                "This strategy is tuned on past auctions. Pass --train, or set its `needs_training` to True "
+                "to have the log split."
+            )
+        return self.past
+
+
+class Strategy(ABC):
+    """A way of bidding. It holds settings only, so one object can start any number of bidders."""
+
+    @property
+    def needs_training(self) -> bool:
+        """Whether `start` reads `Briefing.training`."""
+        return False
+
+    @abstractmethod
+    def start(self, briefing: Briefing) -> Bidder | BatchBidder: ...
+
+
+def require_positive(**settings: float | None) -> None:
+    """Refuse a setting that is given and is not a positive number."""
+    for name, value in settings.items():
+        if value is not None and not (isinstance(value, int | float) and 0 < value < math.inf):
+            raise InputError(f"`{name}` must be a number above 0, not {value!r}.")

@@ -1,0 +1,16 @@
+"""The one way in which Bidwright compiles a kernel."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, keep the result on disk, and let other threads run meanwhile.
+
+    Division by zero gives an infinity or NaN, as in NumPy.
+    """
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))

@@ -1,0 +1,1 @@
+"""Auction rules, the replay, the hindsight optimum, and simulated markets."""

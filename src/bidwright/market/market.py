@@ -1,0 +1,97 @@
+"""A run of auctions with everything that the exchange knows of them, in the form that kernels read."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from bidwright.bidding.bidder import Auctions, Flags, Floats, Integers
+from bidwright.money import NANOS_PER_CPM
+
+AuctionType = Literal["first", "second"]
+Ties = Literal["win", "lose"]
+
+NO_KNOWN_PRICE = 2**62
+"""The price of an auction that the log lost: above any bid, so that it is never taken to be won."""
+
+
+class Market(NamedTuple):
+    """Auctions in time order, cut into periods that each get a fresh budget. Made by `Market.of`."""
+
+    auctions: Auctions
+    """The part that bidders are shown."""
+    price_nanos: Integers
+    """What a bid must match: the highest rival bid, or the floor if that is higher."""
+    margin_nanos: int
+    """By how much a bid must exceed the price: 0 if a tie wins, 1 if it loses."""
+    period_edges: Integers
+    """Period i holds the auctions from `period_edges[i]` up to `period_edges[i + 1]`."""
+    auctions_left: Floats
+    """What bidders are told, at each auction, of how many its period still holds."""
+    clicked: Integers
+    """The auctions whose impression was clicked, in the order that the clicks became known."""
+    click_known_at: Integers
+    """For each of those, how many auctions had been held by then."""
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        pctr: ArrayLike,
+        price_nanos: ArrayLike,
+        value: ArrayLike | None = None,
+        floor_nanos: ArrayLike | None = None,
+        first_price: ArrayLike = False,
+        time: ArrayLike | None = None,
+        click: ArrayLike = False,
+        click_time: ArrayLike | None = None,
+        ties: Ties = "win",
+        period_edges: ArrayLike | None = None,
+        auctions_left: ArrayLike | None = None,
+    ) -> "Market":
+        """By default there is one period, and bidders are told exactly how many auctions it has left."""
+        price = np.asarray(price_nanos, np.int64)
+        count = len(price)
+        zeros = np.zeros(count)
+        floor = zeros
+        if floor_nanos is not None:
+            price = np.maximum(price, floor_nanos)
+            floor = np.divide(floor_nanos, NANOS_PER_CPM)
+        auctions = Auctions(
+            value=_frozen(pctr if value is None else value, np.float64, count),
+            pctr=_frozen(pctr, np.float64, count),
+            floor=_frozen(floor, np.float64, count),
+            first_price=_frozen(first_price, np.bool_, count),
+            time=_frozen(zeros if time is None else time, np.float64, count),
+        )
+        edges = np.asarray([0, count] if period_edges is None else period_edges, np.int64)
+        if auctions_left is None:
+            auctions_left = np.repeat(edges[1:], np.diff(edges)) - np.arange(count, dtype=np.float64)
+        clicked, known_at = _clicks_by_arrival(_frozen(click, np.bool_, count), auctions.time, click_time)
+        return cls(
+            auctions=auctions,
+            price_nanos=_frozen(price, np.int64, count),
+            margin_nanos=int(ties == "lose"),
+            period_edges=_frozen(edges, np.int64, len(edges)),
+            auctions_left=_frozen(auctions_left, np.float64, count),
+            clicked=_frozen(clicked, np.int64, len(clicked)),
+            click_known_at=_frozen(known_at, np.int64, len(clicked)),
+        )
+
+
+def _clicks_by_arrival(click: Flags, time: Floats, click_time: ArrayLike | None) -> tuple[Integers, Integers]:
+    """A click with no time of its own is known as soon as its auction is over."""
+    clicked = np.flatnonzero(click)
+    known_at = clicked + 1
+    if click_time is not None:
+        arrival = np.fmax(np.asarray(click_time)[clicked], time[clicked])
+        known_at = np.maximum(known_at, np.searchsorted(time, arrival))
+    order = np.argsort(known_at, kind="stable")
+    return clicked[order], known_at[order]
+
+
+def _frozen(values: ArrayLike, dtype: DTypeLike, count: int) -> NDArray[Any]:
+    """Every market has the same array types, so that one compiled kernel serves all."""
+    array = np.ascontiguousarray(np.broadcast_to(np.asarray(values, dtype), count)).view()
+    array.flags.writeable = False
+    return array
