@@ -1,0 +1,117 @@
+"""A log in the terms of the market: arrays in time order, and what is and is not known of each price."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from bidwright.bidding.bidder import Floats, Integers
+from bidwright.errors import InputError
+from bidwright.logs import ROLES, AuctionLog
+from bidwright.market.market import NO_KNOWN_PRICE, AuctionType, Market, Ties
+from bidwright.money import MAX_AMOUNT, cpm_to_nanos
+
+MARKET_ROLES = frozenset(ROLES) - {"auction_id", "user", "campaign", "conversion_time"}
+"""The columns that a replay reads."""
+_PRICES = ("price", "min_to_win", "floor")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How auctions are settled."""
+
+    auction: AuctionType | None = None
+    """None takes each row's `auction_type`, or second price if there is no such column."""
+    ties: Ties = "win"
+
+    def __post_init__(self) -> None:
+        if self.auction not in (None, "first", "second") or self.ties not in ("win", "lose"):
+            raise InputError("`auction` must be first or second, and `ties` must be win or lose.")
+
+
+def with_pctr(log: AuctionLog, pctr: Floats) -> AuctionLog:
+    """The columns that a replay reads, with these click probabilities. Dropping the rest frees memory."""
+    frame = log.frame.select(pl.selectors.by_name(MARKET_ROLES, require_all=False))
+    return replace(log, frame=frame.with_columns(pctr=pctr), features=())
+
+
+def market_of(
+    log: AuctionLog,
+    rules: Rules,
+    period_edges: ArrayLike | None = None,
+    auctions_left: Floats | None = None,
+) -> Market:
+    """The log must be in time order and have `pctr`."""
+    pctr = log.frame["pctr"].to_numpy()
+    return Market.of(
+        pctr=pctr,
+        value=pctr * log.frame["value"].to_numpy() if log.has("value") else None,
+        price_nanos=price_nanos(log),
+        floor_nanos=cpm_to_nanos(log.frame["floor"].to_numpy()) if log.has("floor") else None,
+        first_price=rules.auction == "first" if rules.auction else _column(log, _first_price(log)),
+        time=seconds(log, "time"),
+        click=log.frame["click"].to_numpy() if log.has("click") else False,
+        click_time=seconds(log, "click_time") if log.has("time") else None,
+        ties=rules.ties,
+        period_edges=period_edges,
+        auctions_left=auctions_left,
+    )
+
+
+def price_nanos(log: AuctionLog) -> Integers:
+    """The lowest price at which the log shows that each auction could be had."""
+    price = _column(log, pl.coalesce(role for role in ("min_to_win", "price") if log.has(role)))
+    unknown = np.isnan(price)
+    nanos = cpm_to_nanos(np.where(unknown, 0, price) if unknown.any() else price)
+    nanos[unknown] = NO_KNOWN_PRICE
+    return nanos
+
+
+def uncertain_prices(log: AuctionLog) -> tuple[Integers, Integers]:
+    """The rows whose market price is only bounded, and for each the highest bid that is known to lose.
+
+    A lost row shows that the logged bid was too low. A first-price win shows only that it was high enough.
+    """
+    uncertain = pl.col("price").is_null() | _first_price(log)
+    if log.has("min_to_win"):
+        uncertain &= pl.col("min_to_win").is_null()
+    rows = np.flatnonzero(_column(log, uncertain))
+    if not log.has("bid") or not len(rows):
+        return rows, np.zeros(len(rows), np.int64)
+    lost_with = pl.when(pl.col("price").is_null()).then("bid").fill_null(0)
+    return rows, cpm_to_nanos(_column(log, lost_with)[rows])
+
+
+def cost_nanos(log: AuctionLog) -> int:
+    """What the log's own bidder paid."""
+    return int(cpm_to_nanos(log.frame["price"].filter(log.frame["won"]).drop_nulls().to_numpy()).sum())
+
+
+def seconds(log: AuctionLog, role: str) -> Floats | None:
+    return _column(log, pl.col(role).dt.epoch("us") / 1e6) if log.has(role) else None
+
+
+def refusal_to_replay(log: AuctionLog) -> str | None:
+    """Why this log's auctions cannot be replayed, if they cannot."""
+    if not log.has("price"):
+        return f"{log.name} has no `price` column. If it goes by another name, pass --column price=NAME."
+    if log.frame["price"].is_null().all() and (price_nanos(log) == NO_KNOWN_PRICE).all():
+        return f"{log.name} has no auction with a known price, so no bid can be shown to win."
+    if sum(log.frame[role].sum() for role in _PRICES if log.has(role)) / 1000 > MAX_AMOUNT:
+        return f"The prices in {log.name} add up to more than {MAX_AMOUNT:,.0f}. They should be CPM."
+    if log.has("weight") and (log.frame["weight"] != 1).any():
+        return (
+            f"The rows of {log.name} are weighted. Each stands for auctions whose order and prices are not "
+            "in the log, and a budget would run out in the middle of one. Use the log as it was before "
+            "down-sampling; a weighted log can still train the click model, through --train."
+        )
+    return None
+
+
+def _first_price(log: AuctionLog) -> pl.Expr:
+    return pl.col("auction_type") == "first" if log.has("auction_type") else pl.lit(False)
+
+
+def _column(log: AuctionLog, expression: pl.Expr) -> Floats:
+    return log.frame.select(expression).to_series().to_numpy()

@@ -1,0 +1,102 @@
+"""What strategies may learn from before a replay: past auctions, or a campaign's totals."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from bidwright.backtest.scored import Rules, market_of, price_nanos
+from bidwright.backtest.totals import Totals
+from bidwright.bidding import BatchBidder, Bidder, Training
+from bidwright.bidding.bidder import Floats
+from bidwright.errors import InputError
+from bidwright.logs import AuctionLog
+from bidwright.market.market import NO_KNOWN_PRICE, Market
+from bidwright.market.replay import replay
+from bidwright.money import MAX_AMOUNT, NANOS_PER_CPM, NANOS_PER_UNIT, Nanos
+
+_REHEARSAL_ROWS = 200_000
+_ROWS_FROM_TOTALS = 20_000
+
+
+@dataclass(frozen=True)
+class PastAuctions:
+    """The part of `Training` that is the same for every budget."""
+
+    rehearsal: AuctionLog
+    """Auctions to tune on, with `pctr` from a model that was not trained on them."""
+    mean_value: float
+    cpm_per_value: float
+    prices: Floats
+    price_counts: Floats
+    auctions: int
+
+    @classmethod
+    def from_log(cls, log: AuctionLog, scored: AuctionLog | None) -> "PastAuctions":
+        """`scored` is the part of `log` that has a fair pCTR. Without it, all auctions get the log's CTR."""
+        won = log.frame.filter("won") if not log.frame["won"].all() else log.frame
+        worth = pl.col("value") if log.has("value") else pl.lit(1.0)
+        clicked = won.select((pl.col("click") * worth).sum()).item() if log.has("click") else 0.0
+        if scored is None:
+            ctr = won["click"].mean() if clicked else 0.0
+            scored = AuctionLog(log.frame.with_columns(pctr=pl.lit(ctr)))
+        mean_value = scored.frame.select((pl.col("pctr") * worth).mean()).item()
+        summed_cpm = float(won["price"].sum())
+        if not mean_value or not summed_cpm:
+            lacking = "cost" if mean_value else "clicks and no `pctr` above 0"
+            raise InputError(
+                f"{log.name} has no {lacking} to tune strategies on. Pass another log to --train."
+            )
+        prices, counts = np.unique(price_nanos(log), return_counts=True)
+        known = prices != NO_KNOWN_PRICE
+        # Every n-th row, so that each hour of the day keeps its share.
+        thinned = scored.frame.gather_every(-(-len(scored) // _REHEARSAL_ROWS))
+        return cls(
+            rehearsal=AuctionLog(thinned),
+            mean_value=mean_value,
+            cpm_per_value=summed_cpm / (clicked or mean_value * len(won)),
+            prices=prices[known] / NANOS_PER_CPM,
+            price_counts=counts[known].astype(np.float64),
+            auctions=len(log),
+        )
+
+    @classmethod
+    def from_totals(cls, totals: Totals) -> "PastAuctions":
+        """Rehearses on prices drawn from the histogram, each with the campaign's CTR."""
+        counts = np.array(totals.price_counts, np.float64)
+        prices = np.arange(len(counts), dtype=np.float64)
+        drawn = np.random.default_rng(0).choice(prices, _ROWS_FROM_TOTALS, p=counts / counts.sum())
+        ctr = totals.clicks / totals.impressions
+        return cls(
+            rehearsal=AuctionLog(pl.DataFrame({"price": drawn}).with_columns(pctr=pl.lit(ctr))),
+            mean_value=ctr,
+            cpm_per_value=totals.summed_cpm / totals.clicks,
+            prices=prices,
+            price_counts=counts,
+            auctions=int(counts.sum()),
+        )
+
+    def training(self, rules: Rules, budget: Nanos, auctions_per_period: float) -> Training:
+        """Rehearsals are cut into periods as long as the real ones, or are one shorter period."""
+        rows = len(self.rehearsal)
+        period = min(rows, max(round(auctions_per_period), 1))
+        money = Nanos(int(min(budget * period / auctions_per_period, MAX_AMOUNT * NANOS_PER_UNIT)))
+
+        @functools.cache
+        def market() -> Market:
+            edges = np.arange(0, rows + 1, period)
+            return market_of(self.rehearsal.rows(0, edges[-1]), rules, edges)
+
+        def rehearse(bidder: Bidder | BatchBidder) -> float:
+            return float(market().auctions.value.sum(where=replay(market(), bidder, money).won))
+
+        return Training(
+            mean_value=self.mean_value,
+            cpm_per_value=self.cpm_per_value,
+            prices=self.prices,
+            price_counts=self.price_counts,
+            auctions=self.auctions,
+            auctions_per_period=auctions_per_period,
+            rehearse=rehearse,
+        )

@@ -1,0 +1,71 @@
+"""The stretch of time that a budget covers."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from bidwright.errors import InputError
+
+MAX_DAYS = 3660
+
+Moment = str | date | datetime
+
+
+@dataclass(frozen=True)
+class Flight:
+    """From `start` up to but not including `end`, both in seconds since 1970."""
+
+    start: float
+    end: float
+    zone: ZoneInfo
+
+    def __post_init__(self) -> None:
+        if self.end <= self.start:
+            raise InputError(f"The flight runs from {self}, so it is empty. Check --start and --end.")
+        if self.end - self.start > MAX_DAYS * 86_400:
+            raise InputError(
+                f"The flight runs from {self}, more than {MAX_DAYS:,} days. "
+                "Look for a wrong time in the log, or give --start and --end."
+            )
+
+    @classmethod
+    def around(
+        cls, first: float, last: float, timezone: str, start: Moment | None = None, end: Moment | None = None
+    ) -> "Flight":
+        """The whole calendar days from the time `first` to the time `last`, unless `start` or `end` is given.
+
+        An `end` that is a date includes that day.
+        """
+        zone = ZoneInfo(timezone)
+        opens = _parse(start, "--start") if start else datetime.fromtimestamp(first, zone).date()
+        closes = _parse(end, "--end") if end else datetime.fromtimestamp(last, zone).date()
+        if not isinstance(closes, datetime):
+            closes = min(closes, date.max - timedelta(days=2)) + timedelta(days=1)
+        return cls(_seconds(opens, zone), _seconds(closes, zone), zone)
+
+    def local(self, seconds: float) -> datetime:
+        return datetime.fromtimestamp(seconds, self.zone)
+
+    def midnights(self) -> list[float]:
+        """The times at which a new day begins inside the flight. A day may last 23 or 25 hours."""
+        first, last = self.local(self.start).date(), self.local(self.end).date()
+        days = (first + timedelta(days=day + 1) for day in range((last - first).days))
+        return [midnight for day in days if (midnight := _seconds(day, self.zone)) < self.end]
+
+    def __str__(self) -> str:
+        return f"{self.local(self.start):%Y-%m-%d %H:%M} to {self.local(self.end):%Y-%m-%d %H:%M} {self.zone}"
+
+
+def _parse(moment: Moment, option: str) -> date:
+    if not isinstance(moment, str):
+        return moment
+    for kind in (date, datetime):
+        with suppress(ValueError):
+            return kind.fromisoformat(moment.strip())
+    raise InputError(f"{option} {moment} is not a time. Write it as 2013-06-12 or 2013-06-12T14:30.")
+
+
+def _seconds(moment: date, zone: ZoneInfo) -> float:
+    exact = moment if isinstance(moment, datetime) else datetime.combine(moment, time())
+    return exact.replace(tzinfo=exact.tzinfo or zone).timestamp()

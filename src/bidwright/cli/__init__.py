@@ -1,0 +1,28 @@
+"""The `bidwright` command: argument parsing only, one file per command.
+
+Commands import the engine inside their functions, so that `--help` does not wait for it.
+"""
+
+import sys
+
+import typer
+
+from bidwright.cli.backtest import backtest
+from bidwright.cli.simulate import simulate
+from bidwright.errors import InputError
+
+app = typer.Typer(
+    help="Get the most from an advertising budget in real-time auctions.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+app.command()(backtest)
+app.command()(simulate)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

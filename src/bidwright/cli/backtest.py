@@ -1,0 +1,103 @@
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from bidwright.cli import options
+
+_MONEY, _LEARNING, _MARKET = "Budget (give one kind; repeat it to compare budgets)", "Learning", "Market"
+
+
+def backtest(
+    logs: options.Logs,
+    budget: Annotated[
+        list[float] | None,
+        typer.Option(
+            metavar="X", help="Currency for the whole flight, or each episode.", rich_help_panel=_MONEY
+        ),
+    ] = None,
+    budget_share: Annotated[
+        list[str] | None,
+        typer.Option(metavar="F", help="A share of the log's cost, such as 1/8.", rich_help_panel=_MONEY),
+    ] = None,
+    daily_budget: Annotated[
+        list[float] | None, typer.Option(metavar="X", help="Currency for each day.", rich_help_panel=_MONEY)
+    ] = None,
+    strategy: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="auto, dual, rlb, ortb, linear, max-cpc, ss-mdp, fixed, or your own as FILE.py:NAME. "
+            "Add settings as in linear:b0=10. Repeatable. Default: auto, beside all others that can run.",
+        ),
+    ] = None,
+    train: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LOG", help="Earlier auctions, or RLB's info.json.", rich_help_panel=_LEARNING),
+    ] = None,
+    model: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Saved models; they override a pctr column.", rich_help_panel=_LEARNING
+        ),
+    ] = None,
+    click_model: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="The model to fit, if one is needed.", rich_help_panel=_LEARNING),
+    ] = "auto",
+    episode: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Renew the budget every N auctions.", rich_help_panel=_MARKET),
+    ] = None,
+    auction: Annotated[
+        Literal["first", "second"] | None,
+        typer.Option(help="Default: the log's auction_type, or second.", rich_help_panel=_MARKET),
+    ] = None,
+    ties: Annotated[
+        Literal["win", "lose"], typer.Option(help="A bid equal to the price.", rich_help_panel=_MARKET)
+    ] = "win",
+    start: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="The flight's first day or moment.", rich_help_panel=_MARKET),
+    ] = None,
+    end: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Its last day, or the moment it ends.", rich_help_panel=_MARKET),
+    ] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
+    column: options.Columns = None,
+    ignore: options.Ignore = None,
+    timezone: options.Timezone = "UTC",
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Replay bidding strategies over a log and compare them with the best possible."""
+    from bidwright.backtest import backtest
+
+    result = backtest(
+        logs,
+        budget=budget,
+        budget_share=budget_share,
+        daily_budget=daily_budget,
+        episode=episode,
+        strategies=strategy,
+        train=train or None,
+        model=model,
+        click_model=click_model,
+        auction=auction,
+        ties=ties,
+        start=start,
+        end=end,
+        reading=options.read_options(column, ignore, timezone),
+        seed=seed,
+    )
+    if report:
+        from bidwright.report.backtest_page import write_backtest_page
+
+        write_backtest_page(result, report)
+    if json:
+        options.print_json(result)
+    else:
+        from bidwright.report.backtest_terminal import print_backtest
+
+        print_backtest(result)
