@@ -16,7 +16,9 @@ from bidwright.market.simulation.response import click_log_odds, conversion_log_
 from bidwright.market.simulation.settings import FIRST_DAY, MarketSettings, Run
 from bidwright.market.simulation.world import draw_world
 
-_PILOT_AUCTIONS = 250_000
+_PILOT_USERS = 16_000
+_PILOT_AUCTIONS = (200_000, 2_000_000)
+"""The least and the most, whatever that many users would make."""
 _PILOT_DAYS = 7
 _TOLERANCE = 0.002
 
@@ -49,8 +51,9 @@ def _calibrate(
 ) -> Intercepts:
     world = draw_world(world_seed, campaigns)
     rng = np.random.default_rng(world_seed)
-    pilot = Run(_PILOT_AUCTIONS, _PILOT_DAYS, 0, FIRST_DAY, MarketSettings(drift=0))
-    population = math.ceil(_PILOT_AUCTIONS / _PILOT_DAYS / frequency)
+    rows = int(np.clip(_PILOT_USERS * frequency * _PILOT_DAYS, *_PILOT_AUCTIONS))
+    pilot = Run(rows, _PILOT_DAYS, 0, FIRST_DAY, MarketSettings(drift=0))
+    population = math.ceil(rows / _PILOT_DAYS / frequency)
     chunks = [
         (auctions, click_log_odds(world, auctions, drift=0), rng.random(len(auctions)))
         for auctions in draw_auctions(rng, world, pilot, population)

@@ -59,4 +59,5 @@ class Campaigns:
 
 def _directions(rng: np.random.Generator, count: int) -> Floats:
     vectors = rng.standard_normal((count, RANK), dtype=np.float32)
-    return np.divide(vectors, np.linalg.norm(vectors, axis=1, keepdims=True))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors

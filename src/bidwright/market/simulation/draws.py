@@ -17,7 +17,7 @@ RANK = 4
 
 def shares(weights: ArrayLike) -> Floats:
     array = np.asarray(weights, dtype=np.float64)
-    return np.divide(array, array.sum())
+    return array / float(array.sum())
 
 
 def zipf(count: int, exponent: float, offset: float = 0.0) -> Floats:

@@ -9,7 +9,8 @@ from bidwright.market.simulation.draws import Floats, Ints
 from bidwright.market.simulation.traffic import HOUR_MS
 
 _WAVES = 6
-_PERIOD_DAYS = (2, 20)
+_SHORTEST_DAYS = 2
+_LONGEST_DAYS = 20
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Drift:
 
     @classmethod
     def draw(cls, rng: np.random.Generator, groups: int) -> Self:
-        period_hours = 24 * np.exp(rng.uniform(*np.log(_PERIOD_DAYS), (groups, _WAVES)))
+        period_hours = 24 * _SHORTEST_DAYS * (_LONGEST_DAYS / _SHORTEST_DAYS) ** rng.random((groups, _WAVES))
         return cls(2 * np.pi / period_hours, rng.uniform(0, 2 * np.pi, (groups, _WAVES)))
 
     def log_factor(self, time_ms: Ints, group: Ints | int, deviation: float) -> Floats:
@@ -36,5 +37,5 @@ class Drift:
         curves = np.zeros((len(hours), len(self.phase)))
         for speed, phase in zip(self.radians_an_hour.T, self.phase.T, strict=True):
             curves += np.sin(np.outer(hours, speed) + phase)
-        table: Floats = deviation * np.sqrt(2 / _WAVES) * curves - deviation**2 / 2
-        return table[hour - hour[0], group]
+        table = deviation * np.sqrt(2 / _WAVES) * curves - deviation**2 / 2
+        return np.asarray(table[hour - hour[0], group])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import numpy as np
@@ -56,11 +57,22 @@ def simulate(
 def frames(run: Run) -> Iterator[pl.DataFrame]:
     """The run's log, a chunk at a time."""
     market = _Market(run)
-    for auctions in track(market.auctions, "Simulating", total=math.ceil(run.auctions / CHUNK)):
+    for auctions in track(_one_ahead(market.auctions), "Simulating", total=math.ceil(run.auctions / CHUNK)):
         yield market.play(auctions)
 
 
+def _one_ahead(chunks: Iterator[Auctions]) -> Iterator[Auctions]:
+    """Draw the next chunk on another core while this one is played."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, chunks, None)
+        while (chunk := coming.result()) is not None:
+            coming = pool.submit(next, chunks, None)
+            yield chunk
+
+
 class _Market:
+    """One run in progress: its random streams, and what its users remember."""
+
     def __init__(self, run: Run) -> None:
         self._settings = settings = run.settings
         self._world = draw_world(settings.world, settings.campaigns)

@@ -31,7 +31,8 @@ SIZES = np.array(
 # As in iPinYou, exchange 1 has no floors, 2 mostly a token one, and on 3 the big portals set high ones.
 EXCHANGES = 3
 OPEN, TOKEN, PORTAL = range(EXCHANGES)
-_PORTAL_FLOORS = {70: 34, 50: 26, 20: 17, 80: 16, 30: 4, 10: 3}
+_PORTAL_FLOORS = {10: 3, 20: 17, 30: 4, 50: 26, 70: 34, 80: 16}
+"""The share of portal traffic under each floor."""
 _TOKEN_FLOOR = 5
 _OWN_FLOOR_SHARE = 0.22
 
@@ -45,7 +46,7 @@ _APPEAL_BY_FORMAT = np.array([0.0, 0.1, 2.0])
 
 _DOMAINS = 8000
 _SLOTS = 20_000
-_TICKETS = 2**20
+_TICKETS = 2**21
 
 
 @dataclass(frozen=True)
@@ -79,13 +80,14 @@ class Inventory:
         size = pick(rng, SIZES[:, 2], _SLOTS)
         visibility = _pick_by_exchange(rng, _VISIBILITY_SHARES, exchange)
         form = _pick_by_exchange(rng, _FORMAT_SHARES, exchange)
-        appeal = (
+        raw_appeal = (
             _APPEAL_BY_VISIBILITY[visibility]
             + _APPEAL_BY_FORMAT[form]
             + rng.normal(0, 0.3, len(SIZES))[size]
             + rng.normal(0, 0.45, _DOMAINS)[site]
             + rng.normal(0, 0.35, _SLOTS)
         )
+        appeal = standardised(raw_appeal, share)
         vector = rng.normal(size=(TOPICS, RANK))[topic] + rng.normal(size=(_DOMAINS, RANK))[site]
         features = {
             "adexchange": labels(exchange + 1),
@@ -103,8 +105,8 @@ class Inventory:
             exchange=exchange,
             topic=topic,
             size=size,
-            floor=_floors(rng, exchange),
-            appeal=standardised(appeal, share),
+            floor=_floors(rng, exchange, appeal, share),
+            appeal=appeal,
             vector=standardised(vector, share).astype(np.float32),
             tickets=tickets,
             site_tickets=_ranges(topic * _DOMAINS + site, tickets),
@@ -114,10 +116,10 @@ class Inventory:
 
 def _slots_of_sites(rng: np.random.Generator, site_topic: Ints) -> tuple[Ints, Floats]:
     """Each slot's site and share of traffic, ordered by topic and then by site. Site 0 is the largest."""
-    site_share = zipf(_DOMAINS, 1.2, offset=1.5)
-    site = np.concatenate([np.arange(_DOMAINS), pick(rng, site_share**0.5, _SLOTS - _DOMAINS)])
+    site_share = zipf(_DOMAINS, 1.45, offset=4)
+    site = np.concatenate([np.arange(_DOMAINS), pick(rng, site_share**0.4, _SLOTS - _DOMAINS)])
     site = site[np.lexsort((site, site_topic[site]))]
-    prominence = rng.lognormal(0, 2.5, _SLOTS)
+    prominence = rng.lognormal(0, 4, _SLOTS)
     return site, shares(site_share[site] * prominence / np.bincount(site, prominence)[site])
 
 
@@ -125,8 +127,13 @@ def _pick_by_exchange(rng: np.random.Generator, weights: Ints, exchange: Ints) -
     return np.choose(exchange, [pick(rng, row, _SLOTS) for row in weights])
 
 
-def _floors(rng: np.random.Generator, exchange: Ints) -> Ints:
-    portal = np.array(list(_PORTAL_FLOORS))[pick(rng, list(_PORTAL_FLOORS.values()), _SLOTS)]
+def _floors(rng: np.random.Generator, exchange: Ints, appeal: Floats, share: Floats) -> Ints:
+    # Portals rank their slots by a rough idea of their worth, and ask more for the better ones.
+    ranked = np.argsort(appeal + rng.normal(0, 3, _SLOTS))
+    traffic = shares((share * (exchange == PORTAL))[ranked])
+    bounds = np.cumsum(shares(list(_PORTAL_FLOORS.values())))[:-1]
+    portal = np.empty(_SLOTS, dtype=np.int64)
+    portal[ranked] = np.array(list(_PORTAL_FLOORS))[bounds.searchsorted(np.cumsum(traffic) - traffic / 2)]
     own = np.rint(rng.lognormal(np.log(40), 0.9, _SLOTS)).clip(1, 180).astype(np.int64)
     token = np.where(rng.random(_SLOTS) < _OWN_FLOOR_SHARE, own, _TOKEN_FLOOR)
     return np.select([exchange == PORTAL, exchange == TOKEN], [portal, token]).astype(np.int16)

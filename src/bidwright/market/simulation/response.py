@@ -8,8 +8,8 @@ from bidwright.market.simulation.traffic import HOUR_MS, SECOND_MS
 from bidwright.market.simulation.world import World
 
 # The standard deviation that each cause adds to a click's log-odds.
-_SLOT = 0.75
-_PROFILE = 0.55
+_SLOT = 0.8
+_PROFILE = 0.7
 _HIDDEN = 0.3
 _CAMPAIGN = 0.15
 _CREATIVE = 0.15
@@ -54,7 +54,7 @@ def conversion_log_odds(world: World, auctions: Auctions) -> Floats:
 
 
 def click_delays_ms(rng: np.random.Generator, count: int) -> Ints:
-    return _delays_ms(rng, np.full(count, 25 * SECOND_MS), 2.0)
+    return _delays_ms(rng, np.full(count, 25 * SECOND_MS), 2.5)
 
 
 def conversion_delays_ms(rng: np.random.Generator, count: int) -> Ints:

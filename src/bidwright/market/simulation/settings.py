@@ -13,7 +13,7 @@ FIRST_DAY = date(2025, 1, 6)
 MAX_PRICE = 300
 MAX_SEED = 2**32 - 1
 MAX_DAYS = 3660
-MAX_AUCTIONS = 10**11
+MAX_AUCTIONS_A_DAY = 10**9
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,8 @@ class Run:
     settings: MarketSettings
 
     def __post_init__(self) -> None:
-        _check_whole("auctions", self.auctions, 1, MAX_AUCTIONS)
         _check_whole("days", self.days, 1, MAX_DAYS)
+        _check_whole("auctions", self.auctions, 1, MAX_AUCTIONS_A_DAY * int(self.days))
         _check_whole("seed", self.seed, 0, MAX_SEED)
         # Exactly a date: a datetime is one too, and its hour would be ignored.
         if type(self.start) is not date or not 1970 <= self.start.year <= 2200:

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from bidwright.market.simulation.campaigns import Campaigns
+from bidwright.market.simulation.draws import shares
 from bidwright.market.simulation.drift import Drift
 from bidwright.market.simulation.inventory import TOPICS, Inventory
 from bidwright.market.simulation.prices import Rivals
@@ -32,7 +33,9 @@ def draw_world(seed: int, campaigns: int) -> World:
         inventory=inventory,
         users=Users.draw(people),
         rivals=Rivals.draw(rivals, inventory),
-        campaigns=Campaigns.draw(advertisers, campaigns, np.bincount(inventory.topic, inventory.share)),
+        campaigns=Campaigns.draw(
+            advertisers, campaigns, shares(np.bincount(inventory.topic, inventory.share))
+        ),
         market_drift=Drift.draw(drift, 1),
         topic_drift=Drift.draw(drift, TOPICS),
         campaign_drift=Drift.draw(drift, campaigns),

@@ -18,7 +18,8 @@ from bidwright.market.simulation.settings import FIRST_DAY, MarketSettings, Run
 from bidwright.money import NANOS_PER_CPM, to_currency
 from bidwright.output import replacing
 
-_Sink = Callable[[pl.LazyFrame, Path], object]
+_Sink = Callable[..., object]
+"""Takes a lazy frame and a path."""
 
 _CSV = partial(pl.LazyFrame.sink_csv, datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ")
 _TEXT_SINKS: dict[str, _Sink] = {
