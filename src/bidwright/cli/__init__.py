@@ -8,6 +8,8 @@ import sys
 import typer
 
 from bidwright.cli.backtest import backtest
+from bidwright.cli.inspect import inspect
+from bidwright.cli.demo import demo
 from bidwright.cli.simulate import simulate
 from bidwright.errors import InputError
 
@@ -16,6 +18,8 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
+app.command()(demo)
+app.command()(inspect)
 app.command()(backtest)
 app.command()(simulate)
 

@@ -1,65 +1,144 @@
 """Files and frames to a validated auction log."""
 
-from collections.abc import Callable, Collection, Sequence
-from os import PathLike
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import TypeAlias
 
-import polars as pl
-
+from bidwright.errors import InputError
+from bidwright.logs.events import EVENT_ROLES, JOIN_ROLES, join_raw_files
+from bidwright.logs.ipinyou import recognise
 from bidwright.logs.log import AuctionLog
-from bidwright.logs.roles import ReadOptions, assign_roles
+from bidwright.logs.merge import merge
+from bidwright.logs.options import DEFAULTS, ReadOptions
+from bidwright.logs.part import Part, raw_kind, read_part
+from bidwright.logs.roles import ROLE_NAMES, ROLES, Assignment, assign, role_named
+from bidwright.logs.tables import Table, TableSource, name_key, open_tables
 
-LogSource: TypeAlias = (
-    str | PathLike[str] | Sequence[str | PathLike[str]] | pl.DataFrame | pl.LazyFrame | AuctionLog
-)
-_DEFAULTS = ReadOptions()
+LogSource: TypeAlias = TableSource | AuctionLog
+Keep: TypeAlias = Callable[[Collection[str]], Collection[str]]
+
+COMPACT_FROM_BYTES = 128 << 20
+"""From this much text, features are held as categories: a quarter of the memory, for a slower read."""
+_FILES_AT_ONCE = 4
 
 
-def read_log(
-    source: LogSource,
-    options: ReadOptions = _DEFAULTS,
-    *,
-    keep: Callable[[Collection[str]], Collection[str]] | None = None,
-) -> AuctionLog:
+@dataclass(frozen=True)
+class Reading:
+    """A log, and how it came about."""
+
+    log: AuctionLog
+    parts: Sequence[Part] = ()
+    left_out: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def mangled(self) -> list[str]:
+        return [message for part in self.parts for message in part.mangled]
+
+
+def read_log(source: LogSource, options: ReadOptions = DEFAULTS, *, keep: Keep | None = None) -> AuctionLog:
+    """Read files, folders, globs or a frame. An AuctionLog is returned as it is.
+
+    `keep` is given the roles and features on offer and returns those to load; no others are parsed, checked
+    or held. `won` comes along with `price`, `click` or `conversion`, which mean little without it.
+    """
+    reading = read_with_details(source, options, keep)
+    if reading.mangled:
+        raise InputError("\n".join(reading.mangled))
+    return reading.log
+
+
+def read_with_details(source: LogSource, options: ReadOptions, keep: Keep | None = None) -> Reading:
     if isinstance(source, AuctionLog):
-        return source
-    if isinstance(source, pl.DataFrame | pl.LazyFrame):
-        table, name = source.lazy(), "the frame"
-    else:
-        paths = [str(source)] if isinstance(source, str | PathLike) else [str(path) for path in source]
-        table, name = pl.concat([_scan(path) for path in paths], how="diagonal"), paths[0]
-    schema = table.collect_schema()
-    roles, features = assign_roles(schema.names(), options)
+        return Reading(source)
+    tables = open_tables(source, (*ROLE_NAMES, *options.columns.values()), recognise)
+    _check_named_columns(tables, options)
+    assignments = [assign(table.columns, options.columns, options.ignore, table.name) for table in tables]
+    roles = _roles(tables, assignments, options)
+    features = list(dict.fromkeys(name for assignment in assignments for name in assignment.features))
     offered = [*roles, *features]
-    kept = offered if keep is None else keep(offered)
-    features = {feature: column for feature, column in features.items() if feature in kept}
-    columns = [_parse(role, column, schema[column]) for role, column in roles.items() if role in kept]
-    frame = table.select(*columns, **features).collect()
-    if "price" in frame.columns and "won" not in frame.columns:
-        frame = frame.with_columns(won=pl.col("price").is_not_null())
-    return AuctionLog(frame, tuple(features), roles, name, options.timezone)
+    wanted = set(offered if keep is None else keep(offered))
+    if wanted & {"price", "click", "conversion"}:
+        wanted.add("won")
+
+    parts = _read_parts(tables, assignments, wanted, options.timezone)
+    auctions, join_notes = join_raw_files(parts, options.timezone)
+    name = _common_name(tables)
+    if not (auctions := [part for part in auctions if part.frame.height]):
+        raise InputError(f"{name} has a header but no rows. Export it again.")
+    frame, merge_notes = merge(auctions, [column for column in offered if column in wanted])
+
+    notes = [note for part in parts for note in part.notes]
+    log = AuctionLog(
+        frame,
+        features=tuple(feature for feature in features if feature in frame.schema),
+        roles={role: column for role, column in roles.items() if role in frame.schema and column},
+        name=name,
+        timezone=options.timezone,
+        notes=(*notes, *join_notes, *merge_notes),
+    )
+    left_out = {column: why for assignment in assignments for column, why in assignment.left_out.items()}
+    return Reading(log, parts, left_out)
 
 
-def _scan(path: str) -> pl.LazyFrame:
-    if path.endswith(".parquet"):
-        return pl.scan_parquet(path)
-    if path.endswith(".txt"):
-        theta = path.endswith(".theta.txt")
-        names = ["click", "price", "pctr"] + ([] if theta else ["hour"])
-        schema = dict.fromkeys(names, pl.String)
-        return pl.scan_csv(path, has_header=False, separator=" " if theta else "\t", schema=schema)
-    return pl.scan_csv(path, separator="\t" if ".tsv" in path else ",", infer_schema=False, null_values="null")
+def _check_named_columns(tables: Sequence[Table], options: ReadOptions) -> None:
+    """A misspelt name must not pass: the column that it meant would quietly stay a feature."""
+    columns = list(dict.fromkeys(column for table in tables for column in table.columns))
+    keys = {name_key(column) for column in columns}
+    roles = [*map(role_named, columns), *options.columns, *_joined_roles(tables)]
+    ignorable = keys | {name_key(role) for role in roles if role}
+    unknown = [("--column", name) for name in options.columns.values() if name_key(name) not in keys]
+    unknown += [("--ignore", name) for name in options.ignore if name_key(name) not in ignorable]
+    if unknown:
+        option, name = unknown[0]
+        close = get_close_matches(name, columns, n=1)
+        hint = f"Did you mean `{close[0]}`?" if close else f"Its columns are {', '.join(columns[:60])}."
+        raise InputError(f"{option} names `{name}`, which is no column of {_common_name(tables)}. {hint}")
 
 
-def _parse(role: str, name: str, dtype: pl.DataType) -> pl.Expr:
-    column = pl.col(name).alias(role)
-    if role.endswith("time"):
-        column = column.str.to_datetime(time_zone="UTC") if dtype == pl.String else column
-        return column.cast(pl.Datetime("us", "UTC"))
-    if role in ("auction_id", "user", "campaign"):
-        return column.cast(pl.String)
-    if role == "auction_type":
-        return column.cast(pl.String).cast(pl.Enum(["first", "second"]))
-    if role in ("won", "click", "conversion"):
-        return column.cast(pl.Float64) > 0
-    return column.cast(pl.Float64)
+def _joined_roles(tables: Sequence[Table]) -> dict[str, str]:
+    """The roles that come from click and conversion files, and their source."""
+    kinds = {raw_kind(table) for table in tables}
+    events = [(kind, event) for kind, event in EVENT_ROLES.items() if kind in kinds]
+    if events and "imp" not in kinds:
+        raise InputError(
+            f"{_common_name(tables)} has clicks or conversions but no impressions to join them to. "
+            "Add the imp files, or name their folder."
+        )
+    return {role: f"{kind} files" for kind, event in events for role in (event, f"{event}_time")}
+
+
+def _roles(
+    tables: Sequence[Table], assignments: Sequence[Assignment], options: ReadOptions
+) -> dict[str, str]:
+    """Every role on offer and its input column, which is empty for a role that is only implied."""
+    ignored = set(map(role_named, options.ignore))
+    found = {role: source for role, source in _joined_roles(tables).items() if role not in ignored}
+    for assignment in assignments:
+        for role in assignment.offered_roles:
+            found[role] = found.get(role) or assignment.roles.get(role, "")
+    return {role: found[role] for role in ROLES if role in found}
+
+
+def _read_parts(
+    tables: Sequence[Table], assignments: Sequence[Assignment], wanted: Collection[str], timezone: str
+) -> list[Part]:
+    kinds = {raw_kind(table) for table in tables}
+    keys = JOIN_ROLES if "imp" in kinds and kinds & {*EVENT_ROLES, "bid"} else ()
+    compact = sum(table.size_bytes for table in tables) >= COMPACT_FROM_BYTES
+
+    def read(table: Table, assignment: Assignment) -> Part:
+        columns = keys if raw_kind(table) in EVENT_ROLES else {*wanted, *keys}
+        return read_part(table, assignment, columns, timezone, compact=compact)
+
+    if len(tables) == 1:
+        return [read(tables[0], assignments[0])]
+    # Unpacking a file takes one core, and for bz2 most of the time.
+    with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+        return list(pool.map(read, tables, assignments))
+
+
+def _common_name(tables: Sequence[Table]) -> str:
+    others = len(tables) - 1
+    return tables[0].name + f" and {others} more file{'s' * (others > 1)}" * bool(others)

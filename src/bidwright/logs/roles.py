@@ -1,11 +1,11 @@
 """Which input column plays which part."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+import shlex
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 
 from bidwright.errors import InputError
+from bidwright.logs.tables import name_key
 
 _ALIASES: Mapping[str, tuple[str, ...]] = {
     "time": ("timestamp",),
@@ -29,33 +29,68 @@ _ALIASES: Mapping[str, tuple[str, ...]] = {
 }
 ROLES = tuple(_ALIASES)
 """The parts that a column can play. Any other column is a feature."""
+_ROLE_BY_KEY = {name_key(name): role for role, aliases in _ALIASES.items() for name in (role, *aliases)}
+ROLE_NAMES = tuple(_ROLE_BY_KEY)
 
-
-def name_key(name: str) -> str:
-    """What is left of a name without its case and spacing: `Pay Price` and `pay_price` give `payprice`."""
-    return re.sub(r"[\s_-]+", "", name).casefold()
+# A model that saw these would score well on a log and badly live. iPinYou's bid files lack `keypage`,
+# so having one means having won; `nconversation` is its spelling of the conversion count.
+_AFTER_THE_AUCTION = frozenset(
+    {"logtype", "keypage", "nclick", "nconversation", "nconversion"}
+    | {"clicks", "clicked", "isclick", "conversions", "converted", "impression", "impressions", "iswin"}
+    | {"cost", "spend", "winprice", "winningprice", "clearingprice"}
+)
+_IMPLIED_BY = {"won": "price", "click": "click_time", "conversion": "conversion_time"}
 
 
 @dataclass(frozen=True)
-class ReadOptions:
-    columns: Mapping[str, str] = field(default_factory=dict)
-    ignore: tuple[str, ...] = ()
-    timezone: str = "UTC"
+class Assignment:
+    roles: Mapping[str, str]
+    """The input column behind each role."""
+    features: Mapping[str, str]
+    """The input column behind each feature."""
+    left_out: Mapping[str, str]
+    """Why each other column is neither."""
 
-    def __post_init__(self) -> None:
-        try:
-            ZoneInfo(self.timezone)
-        except (ZoneInfoNotFoundError, ValueError) as error:
-            raise InputError(f"Unknown time zone {self.timezone}.") from error
+    @property
+    def offered_roles(self) -> list[str]:
+        implied = [role for role, source in _IMPLIED_BY.items() if source in self.roles]
+        return [role for role in ROLES if role in self.roles or role in implied]
 
 
-def assign_roles(names: Sequence[str], options: ReadOptions) -> tuple[dict[str, str], dict[str, str]]:
-    """The input column behind each role, and behind each feature."""
-    ignored = {name_key(name) for name in (*options.ignore, "logtype", "keypage")}
-    by_key = {name_key(name): name for name in names if name_key(name) not in ignored}
-    roles = {}
-    for role, aliases in _ALIASES.items():
-        wanted = [options.columns[role]] if role in options.columns else [role, *aliases]
-        if found := [by_key.pop(name_key(name)) for name in wanted if name_key(name) in by_key]:
-            roles[role] = found[0]
-    return roles, {name.strip().lower(): name for name in by_key.values()}
+def role_named(name: str) -> str | None:
+    return _ROLE_BY_KEY.get(name_key(name))
+
+
+def assign(
+    names: Sequence[str], chosen: Mapping[str, str], ignore: Collection[str], table: str
+) -> Assignment:
+    """Sort a table's columns into roles and features. `chosen` roles override what names would say."""
+    ignored = {name_key(name) for name in ignore}
+    chosen_role = {name_key(name): role for role, name in chosen.items()}
+    taken = {chosen_role[key] for key in map(name_key, names) if key in chosen_role}
+    roles: dict[str, str] = {}
+    features, left_out = {}, {}
+    for name in names:
+        key = name_key(name)
+        role = chosen_role.get(key) or role_named(name)
+        if key not in chosen_role and role in taken:
+            left_out[name] = f"another column is `{role}`"
+        elif key in ignored or (role and name_key(role) in ignored and _only_by_alias(role, names)):
+            left_out[name] = "ignored"
+        elif role in roles:
+            raise InputError(
+                f"In {table}, both `{roles[role]}` and `{name}` could be `{role}`. "
+                f"Choose one, as in --column {shlex.quote(f'{role}={name}')}."
+            )
+        elif role:
+            roles[role] = name
+        elif key in _AFTER_THE_AUCTION:
+            left_out[name] = "known only after the auction"
+        else:
+            features[name.strip().lower()] = name
+    return Assignment({role: roles[role] for role in ROLES if role in roles}, features, left_out)
+
+
+def _only_by_alias(role: str, names: Sequence[str]) -> bool:
+    """Whether no column bears the role's own name, in which case ignoring that name ignores the role."""
+    return name_key(role) not in map(name_key, names)

@@ -1,0 +1,19 @@
+from bidwright.cli import options
+
+
+def inspect(
+    logs: options.Logs,
+    columns: options.Columns = None,
+    ignore: options.Ignore = None,
+    timezone: options.Timezone = "UTC",
+    json: options.Json = False,
+) -> None:
+    """Show how a log is read, and what is odd in it."""
+    from bidwright.logs import inspect_log
+    from bidwright.report.inspection import print_inspection
+
+    inspection = inspect_log(logs, options.read_options(columns, ignore, timezone))
+    if json:
+        options.print_json(inspection)
+    else:
+        print_inspection(inspection)

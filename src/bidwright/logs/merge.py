@@ -1,0 +1,53 @@
+"""Several files' parts to one frame."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from bidwright.errors import InputError
+from bidwright.logs.part import Part
+from bidwright.logs.roles import ROLES
+
+_MAY_BE_UNKNOWN = ("auction_id", "user", "campaign", "bid", "min_to_win")
+_DISPENSABLE = ("conversion", "click_time", "conversion_time", "true_pctr")
+
+
+def merge(parts: Sequence[Part], names: Sequence[str]) -> tuple[pl.DataFrame, list[str]]:
+    """The named columns of all the parts, one under another, and notes on columns that some lack."""
+    columns, notes = {}, []
+    for name in names:
+        having = [part for part in parts if name in part.frame.schema]
+        if lacking := next((part for part in parts if name not in part.frame.schema), None):
+            if not having:
+                continue
+            gap = f"{having[0].table.name} has `{name}` but {lacking.table.name} does not"
+            if name in _DISPENSABLE:
+                notes.append(f"{gap}, so it is left out.")
+                continue
+            if name in ROLES and name not in _MAY_BE_UNKNOWN:
+                # An empty cell has a meaning here, such as a lost auction, so a gap cannot be filled.
+                raise InputError(f"{gap}. Read them apart, or pass --ignore {name}.")
+            notes.append(f"{gap}, so it is empty there.")
+        columns[name] = _common_type({part.frame.schema[name] for part in having})
+
+    return pl.concat(_conformed(part.frame, columns) for part in parts), notes
+
+
+def _common_type(dtypes: set[pl.DataType]) -> pl.DataType:
+    if len(dtypes) == 1:
+        return next(iter(dtypes))
+    if all(dtype.is_numeric() for dtype in dtypes):
+        return pl.Int64() if all(dtype.is_integer() for dtype in dtypes) else pl.Float64()
+    return pl.Categorical() if any(dtype == pl.Categorical for dtype in dtypes) else pl.String()
+
+
+def _conformed(frame: pl.DataFrame, types: Mapping[str, pl.DataType]) -> pl.DataFrame:
+    def conformed(name: str, dtype: pl.DataType) -> pl.Series:
+        if name not in frame.schema:
+            return pl.Series(name, dtype=dtype).clear(frame.height)
+        cells = frame[name]
+        if cells.dtype == dtype:
+            return cells
+        return (cells if dtype.is_numeric() else cells.cast(pl.String)).cast(dtype)
+
+    return pl.DataFrame([conformed(name, dtype) for name, dtype in types.items()], height=frame.height)

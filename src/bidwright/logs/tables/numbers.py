@@ -1,0 +1,73 @@
+"""Cells to numbers and flags."""
+
+import polars as pl
+
+from bidwright.logs.tables.table import Rows
+
+_FLAGS = dict.fromkeys(["true", "t", "yes", "y"], "1") | dict.fromkeys(["false", "f", "no", "n"], "0")
+
+
+def to_numbers(rows: Rows, column: str) -> pl.Series:
+    """The column as Float64. Text may use a decimal point or comma, and marks between thousands."""
+    cells = rows.frame[column]
+    if cells.dtype == pl.Float32:
+        return cells.cast(pl.String).cast(pl.Float64)  # So that 0.1 stays 0.1, not 0.10000000149.
+    if cells.dtype.is_numeric():
+        return cells.cast(pl.Float64)
+    text = cells.cast(pl.String)
+    plain = text.cast(pl.Float64, strict=False)
+    if plain.null_count() == text.null_count() and not rows.decimal_comma:
+        return plain
+
+    text = _trimmed(text)
+    with_point, with_comma = (
+        _parse(text, decimal=".", thousands=","),
+        _parse(text, decimal=",", thousands="."),
+    )
+    if with_point.null_count() != with_comma.null_count():
+        numbers = min(with_point, with_comma, key=pl.Series.null_count)
+    else:
+        numbers = with_comma if rows.decimal_comma else with_point
+    rows.refuse(
+        column,
+        numbers.is_null() & text.is_not_null(),
+        "which is not a number written like the others. Write digits only, with no unit.",
+    )
+    if with_point.null_count() == with_comma.null_count() and not rows.decimal_comma:
+        rows.refuse(
+            column,
+            text.str.contains(",") & (with_point != with_comma),
+            "where the comma could mark decimals or thousands. Write it with a decimal point and no commas.",
+        )
+    return numbers
+
+
+def to_flags(rows: Rows, column: str, *, counts: bool = False) -> pl.Series:
+    """The column as Boolean, from 0 or 1, true or false, or yes or no. With `counts`, 2 or more is true."""
+    cells = rows.frame[column]
+    if cells.dtype == pl.Boolean:
+        return cells
+    numbers = cells if cells.dtype.is_numeric() else cells.cast(pl.String).cast(pl.Int8, strict=False)
+    faulty = pl.Series([False])
+    if numbers.null_count() > cells.null_count():
+        text = _trimmed(cells.cast(pl.String)).str.to_lowercase().replace(_FLAGS)
+        numbers = text.str.replace(r",0+$", "").cast(pl.Float64, strict=False)
+        faulty = numbers.is_null() & text.is_not_null()
+    valid = (numbers >= 0) & (numbers % 1 == 0) if counts else (numbers == 0) | (numbers == 1)
+    expected = "a count" if counts else "0 or 1 (or true or false, yes or no)"
+    rows.refuse(column, faulty | ~valid, f"but must be {expected}. Correct or remove the row.")
+    return numbers != 0
+
+
+def _trimmed(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars().replace(["", "NA"], None)
+
+
+def _parse(text: pl.Series, *, decimal: str, thousands: str) -> pl.Series:
+    """The numbers as one convention reads them, null where it cannot."""
+    mark = rf"[{thousands}\s']"
+    grouped = text.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({mark}\d{{3}})+([{decimal}]\d*)?$")
+    digits = text.str.replace_all(mark, "").zip_with(
+        grouped, text.str.replace_all(thousands, "?", literal=True)
+    )
+    return digits.str.replace(decimal, ".", literal=True).cast(pl.Float64, strict=False)

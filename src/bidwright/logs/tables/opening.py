@@ -1,0 +1,93 @@
+"""Choosing the reader for each file or frame."""
+
+import csv
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias, runtime_checkable
+
+import polars as pl
+
+from bidwright.errors import InputError
+from bidwright.logs.tables.delimited import DelimitedTable
+from bidwright.logs.tables.dialect import read_dialect
+from bidwright.logs.tables.files import find_files
+from bidwright.logs.tables.frames import FrameTable, open_parquet
+from bidwright.logs.tables.json_lines import JsonLinesTable
+from bidwright.logs.tables.streams import Source, to_text
+from bidwright.logs.tables.table import Table
+from bidwright.logs.tables.workbook import sheet_as_csv
+
+
+@runtime_checkable
+class ArrowStream(Protocol):
+    """A pandas frame, an Arrow table, or anything else that exports its rows to Arrow."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+FilePattern: TypeAlias = str | PathLike[str]
+TableSource: TypeAlias = FilePattern | Sequence[FilePattern] | pl.DataFrame | pl.LazyFrame | ArrowStream
+FixedForms: TypeAlias = Callable[[Source, bytes], Table | None]
+"""Given a file and its first lines, its table if it is in a form that needs no header."""
+
+
+def open_tables(
+    source: TableSource, known: Collection[str] = (), fixed_forms: FixedForms | None = None
+) -> list[Table]:
+    """One table for a frame, or one for each file. `known` names help to find a header under a title."""
+    if isinstance(source, str | PathLike):
+        source = [source]
+    if isinstance(source, Sequence):
+        tables = [_open_file(path, known, fixed_forms) for path in find_files(source)]
+    else:
+        tables = [FrameTable(_to_polars(source), "the frame", "frame")]
+
+    for table in tables:
+        counts = Counter(name.strip().lower() for name in table.columns)
+        if repeated := [name for name, count in counts.items() if count > 1]:
+            raise InputError(f"{table.name} has more than one column named `{repeated[0]}`. Rename one.")
+    return tables
+
+
+def _open_file(path: Path, known: Collection[str], fixed_forms: FixedForms | None) -> Table:
+    source = Source(path)
+    head = source.head()
+    if not head.strip():
+        raise InputError(f"{path} is empty. Export it again, or leave it out.")
+    if head.startswith(b"PAR1"):
+        return open_parquet(source)
+    if head.startswith(b"PK\x03\x04"):
+        if source.suffix == ".zip":
+            raise InputError(f"{path} is a zip archive. Unpack it first.")
+        sheet = Source(path, sheet_as_csv(source))
+        return DelimitedTable(
+            sheet, read_dialect(sheet.head().decode(), str(path), ",", known), "Excel workbook"
+        )
+    if head.lstrip().startswith(b"{") or source.suffix in (".json", ".jsonl", ".ndjson"):
+        return JsonLinesTable(source)
+    if fixed_forms and (table := fixed_forms(source, head)):
+        return table
+
+    separator = "\t" if source.suffix in (".tsv", ".txt") else ","
+    try:
+        return DelimitedTable(source, read_dialect(to_text(head, str(path)), str(path), separator, known))
+    except csv.Error as error:
+        raise InputError(f"{path} is not a table ({error}). Save it as CSV or Parquet.") from error
+
+
+def _to_polars(frame: pl.DataFrame | pl.LazyFrame | ArrowStream) -> pl.LazyFrame:
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame.lazy()
+    if not isinstance(frame, ArrowStream):
+        raise InputError(
+            f"A {type(frame).__name__} is no table. Pass paths, or a Polars, pandas or Arrow frame."
+        )
+    try:
+        # Through Arrow, pandas's NaN becomes a missing value and a named index becomes a column.
+        return pl.DataFrame(frame).lazy()
+    except (ValueError, TypeError, pl.exceptions.PolarsError) as error:
+        raise InputError(
+            f"Cannot read the frame ({error}). Give each column one name and one type."
+        ) from error

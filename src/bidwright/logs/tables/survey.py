@@ -1,0 +1,85 @@
+"""Whether a block of delimited text is tidy enough for Polars.
+
+Polars pads a short row, cuts a long one when only some columns are wanted, and takes a blank line for a
+row. Any of those would misread a log in silence, so the fields are counted first.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bidwright.logs.tables.dialect import Dialect
+
+_STEP_BYTES = 256 << 10
+"""Small enough that the masks stay in the processor's cache."""
+_NEWLINE, _SPACE, _QUOTE = b'\n "'
+
+
+@dataclass(frozen=True)
+class Survey:
+    padded: bool
+    """Whether some cell may begin or end with a space."""
+
+
+def survey(block: bytes, dialect: Dialect) -> Survey | None:
+    """None unless every line is one row, with as many fields as the header and something in them."""
+    if not block.endswith(b"\n") or b"\r" in block[: block.find(b"\n") - 1]:
+        return None
+    separator = ord(dialect.separator)
+    padded = False
+    start = 0
+    while start < len(block):
+        stop = block.find(b"\n", start + _STEP_BYTES) + 1 or len(block)
+        text = np.frombuffer(block, np.uint8, stop - start, start)
+        separators = text == separator
+        quoted = dialect.quoted and block.find(b'"', start, stop) >= 0
+        counted = _count_quoted(text, separators) if quoted else _count(text, separators)
+        if counted is None:
+            return None
+        starts, counts = counted
+        if (counts != (len(dialect.names) - 1) % 256).any() or _has_blank_row(text, starts, separator):
+            return None
+        if not padded and separator != _SPACE and block.find(b" ", start, stop) >= 0:
+            padded = _has_padding(text, separators)
+        start = stop
+    return Survey(padded)
+
+
+def _count(
+    text: NDArray[np.uint8], separators: NDArray[np.bool_]
+) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
+    """Where each line starts, and its separators modulo 256: bytes are summed many at a time."""
+    starts = np.concatenate([[0], np.flatnonzero(text == _NEWLINE)[:-1] + 1])
+    return starts, np.add.reduceat(separators.view(np.uint8), starts, dtype=np.uint8)
+
+
+def _count_quoted(
+    text: NDArray[np.uint8], separators: NDArray[np.bool_]
+) -> tuple[NDArray[np.intp], NDArray[np.uint8]] | None:
+    """The same outside quotes, or None if quotes span lines or stand in the middle of a field."""
+    starts, counts = _count(text, separators)
+    quotes = np.flatnonzero(text == _QUOTE)
+    quotes_before = np.searchsorted(quotes, np.append(starts, len(text)))
+    if (quotes_before % 2).any():
+        return None
+    # The byte before the first is the last, a line end, as it should be.
+    beside = np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])
+    if not (separators[beside] | (text[beside] == _QUOTE) | (text[beside] < _SPACE)).all():
+        return None
+    inside = np.add.reduceat(separators.view(np.uint8), quotes, dtype=np.uint8)[::2]
+    inside_before = np.cumulative_sum(inside, dtype=np.uint8, include_initial=True)[quotes_before // 2]
+    return starts, counts - np.diff(inside_before)
+
+
+def _has_blank_row(text: NDArray[np.uint8], starts: NDArray[np.intp], separator: int) -> bool:
+    def filled(part: NDArray[np.uint8]) -> NDArray[np.bool_]:
+        mask: NDArray[np.bool_] = (part > _SPACE) & (part != separator) & (part != _QUOTE)
+        return mask
+
+    return not filled(text[starts]).all() and not np.logical_or.reduceat(filled(text), starts).all()
+
+
+def _has_padding(text: NDArray[np.uint8], separators: NDArray[np.bool_]) -> bool:
+    spaces, edges = text == _SPACE, separators | (text < _SPACE) | (text == _QUOTE)
+    return bool(spaces[0] or (spaces[1:] & edges[:-1]).any() or (spaces[:-1] & edges[1:]).any())
