@@ -1,16 +1,17 @@
 """Streaming a simulated log to a file."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
-from itertools import chain
 from os import PathLike
 from pathlib import Path
+from typing import BinaryIO, Literal
 
 import polars as pl
-from polars.io.plugins import register_io_source
+from pyarrow.parquet import ParquetWriter
 
 from bidwright.errors import InputError
 from bidwright.market.simulation.generate import frames
@@ -18,21 +19,9 @@ from bidwright.market.simulation.settings import FIRST_DAY, MarketSettings, Run
 from bidwright.money import NANOS_PER_CPM, to_currency
 from bidwright.output import replacing
 
-_Sink = Callable[..., object]
-"""Takes a lazy frame and a path."""
+_Compression = Literal["uncompressed", "gzip"]
+_Writer = Callable[[Iterator[pl.DataFrame], BinaryIO], None]
 
-_CSV = partial(pl.LazyFrame.sink_csv, datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ")
-_TEXT_SINKS: dict[str, _Sink] = {
-    ".csv": _CSV,
-    ".tsv": partial(_CSV, separator="\t"),
-    ".jsonl": pl.LazyFrame.sink_ndjson,
-    ".ndjson": pl.LazyFrame.sink_ndjson,
-}
-_SINKS: dict[str, _Sink] = {
-    ".parquet": pl.LazyFrame.sink_parquet,
-    **_TEXT_SINKS,
-    **{f"{suffix}.gz": partial(sink, compression="gzip") for suffix, sink in _TEXT_SINKS.items()},
-}
 _TOTALS = (
     pl.count("price").alias("impressions"),
     pl.col("click", "conversion", "price").cast(pl.Int64).sum(),
@@ -63,20 +52,16 @@ def write_simulation(
 ) -> SimulationSummary:
     """Write the rows that `simulate` returns, in bounded memory and in the format that `out` ends in."""
     run = Run(auctions, days, seed, start, settings)
-    sink = _sink_for(Path(out))
+    write = _writer_for(Path(out))
     totals: Counter[str] = Counter()
 
-    with replacing(out) as draft:
-        chunks = frames(run)
-        first = next(chunks)
+    def counted() -> Generator[pl.DataFrame, None, None]:
+        for chunk in frames(run):
+            totals.update(chunk.select(_TOTALS).row(0, named=True))
+            yield chunk
 
-        # The sinks ask for every row and column, so the source can ignore its arguments, which narrow those.
-        def source(*_: object) -> Iterator[pl.DataFrame]:
-            for chunk in chain([first], chunks):
-                totals.update(chunk.select(_TOTALS).row(0, named=True))
-                yield chunk
-
-        sink(register_io_source(source, schema=first.schema), draft)
+    with replacing(out) as draft, draft.open("wb") as file, closing(counted()) as chunks:
+        write(chunks, file)
 
     return SimulationSummary(
         path=str(out),
@@ -90,10 +75,44 @@ def write_simulation(
     )
 
 
-def _sink_for(out: Path) -> _Sink:
+def _writer_for(out: Path) -> _Writer:
     if out.is_dir():
         raise InputError(f"{out} is a folder. Name a file, such as {out / 'auctions.parquet'}.")
-    for suffix, sink in _SINKS.items():
-        if out.name.endswith(suffix):
-            return sink
-    raise InputError(f"Cannot tell a format from the name {out}. End it in one of {', '.join(_SINKS)}.")
+    writers: dict[str, _Writer] = {".parquet": _write_parquet}
+    compressions: dict[str, _Compression] = {"": "uncompressed", ".gz": "gzip"}
+    for ending, compression in compressions.items():
+        writers[f".csv{ending}"] = partial(_write_delimited, separator=",", compression=compression)
+        writers[f".tsv{ending}"] = partial(_write_delimited, separator="\t", compression=compression)
+        writers[f".jsonl{ending}"] = partial(_write_json_lines, compression=compression)
+        writers[f".ndjson{ending}"] = writers[f".jsonl{ending}"]
+    for suffix, writer in writers.items():
+        if out.name.lower().endswith(suffix):
+            return writer
+    raise InputError(f"Cannot tell a format from the name {out}. End it in one of {', '.join(writers)}.")
+
+
+def _write_parquet(chunks: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    first = next(chunks).to_arrow()
+    with ParquetWriter(file, first.schema, compression="zstd") as writer:
+        writer.write_table(first)
+        for chunk in chunks:
+            writer.write_table(chunk.to_arrow())
+
+
+def _write_delimited(
+    chunks: Iterator[pl.DataFrame], file: BinaryIO, separator: str, compression: _Compression
+) -> None:
+    # Gzip streams laid end to end are one gzip file, so each chunk can be compressed alone.
+    for number, chunk in enumerate(chunks):
+        chunk.write_csv(
+            file,
+            include_header=number == 0,
+            separator=separator,
+            datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ",
+            compression=compression,
+        )
+
+
+def _write_json_lines(chunks: Iterator[pl.DataFrame], file: BinaryIO, compression: _Compression) -> None:
+    for chunk in chunks:
+        chunk.write_ndjson(file, compression=compression)
