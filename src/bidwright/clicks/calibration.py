@@ -19,22 +19,17 @@ class Calibration(msgspec.Struct, frozen=True):
     intercept: float
     slopes: tuple[float, ...]
 
-    @classmethod
-    def fit(cls, scores: Floats, labels: Floats, weights: Floats, base_logit: float) -> Self:
-        """Fit to held-out `scores` of shape (rows, models), which are logits less `base_logit`."""
-        models = scores.shape[1]
-        regression = Regression(
-            csr_array(np.column_stack([np.ones(len(scores)), scores])), labels, weights, np.zeros(len(scores))
-        )
-        prior = Gaussian(
-            np.array([base_logit] + [1 / models] * models),
-            np.array([_INTERCEPT_DEVIATION] + [_SLOPE_DEVIATION] * models) ** -2,
-        )
-        intercept, *slopes = regression.posterior(prior, tolerance=1e-6).mean.tolist()
-        return cls(intercept, tuple(slopes))
-
     def logits(self, scores: Floats) -> Floats:
         return self.intercept + (scores * self.slopes).sum(axis=1)
+
+    def refined(self, scores: Floats, labels: Floats, weights: Floats) -> Self:
+        """This calibration, moved as far as held-out `scores` of shape (rows, models) justify."""
+        design = csr_array(np.column_stack([np.ones(len(scores)), scores]))
+        deviations = np.array([_INTERCEPT_DEVIATION] + [_SLOPE_DEVIATION] * len(self.slopes))
+        prior = Gaussian(np.array([self.intercept, *self.slopes]), deviations**-2)
+        regression = Regression(design, labels, weights, np.zeros(len(scores)))
+        intercept, *slopes = regression.posterior(prior, tolerance=1e-6).mean.tolist()
+        return type(self)(intercept, tuple(slopes))
 
 
 def level_shift(logits: Floats, labels: Floats, weights: Floats) -> float:

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from bidwright.features.encoder import CONSTANT, Encoder
 from bidwright.features.inputs import Inputs
-from bidwright.learning.evidence import FIRST_PRECISION, FREE_PRECISION, fit_by_evidence
+from bidwright.learning.evidence import FIRST_PRECISION, fit_by_evidence
 from bidwright.learning.examples import Examples
 from bidwright.learning.linear import Floats, Gaussian, Regression, one_hot
 
+_ROUNDS, _ROUNDS_FROM_A_GUESS = 5, 2
 _MIN_CROSS_COUNT = 5
 _ID_BITS = 32
 _REMEMBERED_SHARE = 0.5
@@ -32,25 +33,12 @@ class Logistic(msgspec.Struct, frozen=True, tag="logistic"):
         precisions = np.full(2 * (len(encoder.fields) + 1), FIRST_PRECISION)
         return cls(crossed_slot, np.zeros(0, np.int64), Gaussian(np.zeros(0), np.zeros(0)), precisions)
 
-    @property
-    def name(self) -> str:
-        return "logistic" if self.crossed_slot is None else "crossed logistic"
-
-    @property
-    def uses_history(self) -> bool:
-        return False
-
     def scores(self, inputs: Inputs) -> Floats:
         return self.belief.mean[self._columns(inputs.ids, self.keys)].sum(axis=1)
 
-    def fit(self, encoder: Encoder, examples: Examples, validation: Examples, seed: int) -> Self:
-        """Penalties come from the evidence, and the solver is exact: neither of the last two is needed."""
-        return self._fit(self, encoder, examples, rounds=5)
-
-    def refit(self, tuned: Self, encoder: Encoder, examples: Examples, seed: int) -> Self:
-        return self._fit(tuned, encoder, examples, rounds=2)
-
-    def _fit(self, guess: Self, encoder: Encoder, examples: Examples, rounds: int) -> Self:
+    def fit(self, encoder: Encoder, examples: Examples, guess: Self | None = None) -> Self:
+        """Fit to `examples`, with what this model already knows as the prior. A good `guess` saves time."""
+        guess, rounds = (guess, _ROUNDS_FROM_A_GUESS) if guess else (self, _ROUNDS)
         ids, crossed = examples.inputs.ids, self.crossed_slot is not None
         keys = np.arange(encoder.size)
         if crossed:
@@ -79,7 +67,7 @@ class Logistic(msgspec.Struct, frozen=True, tag="logistic"):
         )
         prior.mean[known] = self.belief.mean
         prior.precision[known] += _REMEMBERED_SHARE * (self.belief.precision - prior.precision[known])
-        prior.precision[CONSTANT] = FREE_PRECISION
+        prior.precision[CONSTANT] = FIRST_PRECISION
         return prior
 
     def _columns(self, ids: NDArray[np.int32], keys: NDArray[np.int64]) -> NDArray[np.int32]:
@@ -92,4 +80,6 @@ class Logistic(msgspec.Struct, frozen=True, tag="logistic"):
 
     def _pairs(self, ids: NDArray[np.int32]) -> NDArray[np.int64]:
         partners = ids[:, self.crossed_slot, None].astype(np.int64)
-        return np.where((ids > CONSTANT) & (ids != partners), partners << _ID_BITS | ids, 0)
+        return np.where(
+            (ids > CONSTANT) & (partners > CONSTANT) & (ids != partners), partners << _ID_BITS | ids, 0
+        )

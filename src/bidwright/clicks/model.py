@@ -1,4 +1,4 @@
-"""A trained click model: an encoder, one or more scorers, and their calibration."""
+"""A trained click model: an encoder, a linear part, perhaps a network above it, and their calibration."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from bidwright.clicks.calibration import Calibration
+from bidwright.clicks.interactions import Interactions
 from bidwright.clicks.logistic import Logistic
 from bidwright.clicks.posterior import ClickPosterior, Scored
 from bidwright.features.encoder import CONSTANT, Encoder
@@ -20,8 +21,6 @@ from bidwright.learning.linear import Floats
 from bidwright.learning.provenance import Provenance
 from bidwright.logs.log import AuctionLog
 
-Scorer = Logistic
-
 # How far a logit wanders in a day, as a standard deviation: a market or a campaign, and any other value.
 _BROAD_DRIFT, _NARROW_DRIFT = 0.1, 0.02
 _MAX_LOGIT = 30
@@ -30,17 +29,21 @@ _MAX_LOGIT = 30
 class ClickModel(msgspec.Struct, frozen=True):
     name: str
     encoder: Encoder
-    scorers: tuple[Scorer, ...]
+    linear: tuple[Logistic, ...]
+    """Plain logistic regression first."""
+    interactions: Interactions | None
     calibration: Calibration
-    base_logit: float
-    """The logit of the click rate that the scorers' outputs are relative to."""
-    variances: Floats
-    """Of each id's effect on the logit."""
-    provenance: tuple[Provenance, ...]
+    provenance: tuple[Provenance, ...] = ()
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The names of what is blended, which `auto` chooses."""
+        linear = ("logistic" if part.crossed_slot is None else "campaign crosses" for part in self.linear)
+        return (*linear, self.interactions.architecture) if self.interactions else tuple(linear)
 
     @property
     def uses_history(self) -> bool:
-        return any(scorer.uses_history for scorer in self.scorers)
+        return self.interactions is not None and self.interactions.uses_history
 
     @property
     def trained_until(self) -> datetime | None:
@@ -56,10 +59,7 @@ class ClickModel(msgspec.Struct, frozen=True):
         return self.predict_rows(log, np.arange(start, len(log)))
 
     def predict_rows(self, log: AuctionLog, rows: NDArray[np.int64]) -> Floats:
-        pctr = np.empty(len(rows))
-        for place, inputs in self.inputs(log).chunks(rows):
-            pctr[place] = expit(self.logits(inputs))
-        return pctr
+        return expit(self.inputs(log).map(self.logits, rows))
 
     def predict_requests(
         self, requests: Sequence[Mapping[str, Any]], users: Sequence[UserHistory | None] | None = None
@@ -78,11 +78,8 @@ class ClickModel(msgspec.Struct, frozen=True):
     def score_requests(
         self, requests: Sequence[Mapping[str, Any]], users: Sequence[UserHistory | None] | None = None
     ) -> Scored:
-        ids, history = self.encoder.encode_requests(requests), None
-        if self.uses_history:
-            times = [request.get("time") for request in requests]
-            history = live_histories(users or [None] * len(requests), times, self.encoder)
-        return Scored(ids, self.logits(Inputs(ids, history)))
+        inputs = self.request_inputs(requests, users)
+        return Scored(inputs.ids, self.logits(inputs))
 
     def context(self, request: Mapping[str, Any]) -> list[int]:
         """What a `UserHistory` keeps of a request that was won."""
@@ -95,11 +92,26 @@ class ClickModel(msgspec.Struct, frozen=True):
         for field in self.encoder.fields:
             if field.column == "campaign":
                 drift[[field.rare, *field.ids.values()]] = _BROAD_DRIFT
-        return ClickPosterior(self.variances, drift**2)
+        variances = 1 / self.linear[0].belief.precision
+        variances[PADDING] = 0
+        return ClickPosterior(variances, drift**2)
 
     def inputs(self, log: AuctionLog) -> LogInputs:
         return LogInputs(log, self.encoder, history=self.uses_history)
 
+    def request_inputs(
+        self, requests: Sequence[Mapping[str, Any]], users: Sequence[UserHistory | None] | None = None
+    ) -> Inputs:
+        ids = self.encoder.encode_requests(requests)
+        if not self.uses_history:
+            return Inputs(ids)
+        times = [request.get("time") for request in requests]
+        return Inputs(ids, live_histories(users or [None] * len(requests), times, self.encoder))
+
     def logits(self, inputs: Inputs) -> Floats:
-        scores = np.column_stack([scorer.scores(inputs) for scorer in self.scorers])
-        return self.calibration.logits(scores).clip(-_MAX_LOGIT, _MAX_LOGIT)
+        return self.calibration.logits(self.part_scores(inputs)).clip(-_MAX_LOGIT, _MAX_LOGIT)
+
+    def part_scores(self, inputs: Inputs) -> Floats:
+        """Shape (rows, parts), before calibration."""
+        parts = (*self.linear, self.interactions) if self.interactions else self.linear
+        return np.column_stack([part.scores(inputs) for part in parts])

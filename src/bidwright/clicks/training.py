@@ -8,19 +8,22 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from bidwright.clicks.calibration import Calibration, level_shift
-from bidwright.clicks.logistic import Logistic
-from bidwright.clicks.model import ClickModel, Scorer
+from bidwright.clicks.interactions import NetworkSettings
+from bidwright.clicks.model import ClickModel
+from bidwright.clicks.recipes import check_name, untrained
 from bidwright.clicks.sampling import Sample, draw_sample
 from bidwright.errors import InputError
 from bidwright.features.encoder import Encoder
-from bidwright.features.fields import PADDING
 from bidwright.features.inputs import take_rows
 from bidwright.learning.examples import Examples
 from bidwright.learning.linear import Floats
 from bidwright.learning.provenance import Provenance
 from bidwright.logs.log import AuctionLog
+from bidwright.progress import track
 
-CLICK_MODELS = ("auto", "logistic")
+_DEFAULTS = NetworkSettings()
+_MIN_GAIN_NATS = 2.0
+"""What a network must take off the summed validation loss for `auto` to keep it."""
 
 
 @dataclass(frozen=True)
@@ -37,70 +40,75 @@ class ClickFit:
         return self._validated.predict_rows(self._log, self.held_out)
 
 
-def fit_click_model(log: AuctionLog, name: str = "auto", *, seed: int = 0) -> ClickFit:
+def fit_click_model(
+    log: AuctionLog, name: str = "auto", *, seed: int = 0, settings: NetworkSettings = _DEFAULTS
+) -> ClickFit:
     """Train one of `CLICK_MODELS` on the impressions of `log`."""
     check_name(name)
     sample = draw_sample(log, np.random.default_rng(seed))
     encoder = Encoder.fit(take_rows(log, sample.rows))
-    scorers = _untrained(name, encoder, sample, log)
-    blank = ClickModel(name, encoder, scorers, Calibration(0, ()), sample.base_logit, np.zeros(0), ())
-    return _train(blank, log, sample, seed)
+    return _train(untrained(name, encoder, log, sample, settings), log, sample, seed)
 
 
 def update_click_model(model: ClickModel, log: AuctionLog, *, seed: int = 0) -> ClickFit:
     """Train `model` further on a new log, learning its new values. `model` itself is left as it is."""
+    model.encoder.check(log)
     if model.was_trained_on(log):
         raise InputError(f"The model has already been trained on rows of {log.name}. Give it new rows only.")
-    model.encoder.check(log)
     sample = draw_sample(log, np.random.default_rng(seed))
-    return _train(
-        replace(model, encoder=model.encoder.extended(take_rows(log, sample.rows))), log, sample, seed
-    )
-
-
-def check_name(name: str) -> None:
-    if name not in CLICK_MODELS:
-        raise InputError(f"There is no click model named {name!r}. Choose from {', '.join(CLICK_MODELS)}.")
-
-
-def _untrained(name: str, encoder: Encoder, sample: Sample, log: AuctionLog) -> tuple[Scorer, ...]:
-    scorers: list[Scorer] = [Logistic.untrained(encoder)]
-    if name == "auto" and log.has("campaign") and log.frame["campaign"].gather(sample.rows).n_unique() > 1:
-        scorers.append(Logistic.untrained(encoder, crossed_slot=encoder.slot_of("campaign")))
-    return tuple(scorers)
+    encoder = model.encoder.extended(take_rows(log, sample.rows))
+    return _train(replace(model, encoder=encoder), log, sample, seed)
 
 
 def _train(start: ClickModel, log: AuctionLog, sample: Sample, seed: int) -> ClickFit:
-    encoder, later = start.encoder, sample.validates
     weights, shift = sample.balanced()
-    offsets = np.full(len(weights), start.base_logit + shift)
+    offsets = np.full(len(weights), start.calibration.intercept + shift)
     examples = Examples(start.inputs(log).of(sample.rows), sample.labels, weights, offsets)
-    training, validation = examples.take(~later), examples.take(later)
+    later = sample.validates
+    truth = sample.labels[later], sample.weights[later]
 
-    tuned = tuple(scorer.fit(encoder, training, validation, seed) for scorer in start.scorers)
-    scores = np.column_stack([scorer.scores(validation.inputs) for scorer in tuned])
-    calibration = Calibration.fit(scores, sample.labels[later], sample.weights[later], start.base_logit)
+    tuned, shares = _tune(start, examples.take(~later), examples.take(later), sample.weights[later], seed)
+    scores = tuned.part_scores(examples.inputs.take(later))
+    tuned = replace(tuned, calibration=tuned.calibration.refined(scores, *truth))
 
     # The calibration already carries the change in click rate from the earlier rows to the later. Were the
-    # scorers to learn that change too, it would be counted twice.
-    level = level_shift(start.base_logit + scores.mean(axis=1), sample.labels[later], sample.weights[later])
-    examples = examples._replace(offsets=offsets + later * level)
-    final = tuple(
-        scorer.refit(best, encoder, examples, seed) for scorer, best in zip(start.scorers, tuned, strict=True)
-    )
-
-    model = replace(
-        start,
-        scorers=final,
-        calibration=calibration,
-        variances=_variances(final, encoder, examples, seed),
-        provenance=(*start.provenance, Provenance.of(log, encoder.columns)),
-    )
-    return ClickFit(model, sample.held_out, replace(model, scorers=tuned), log)
+    # final fit to learn that change too, it would be counted twice.
+    uncalibrated = scores[:, : len(shares)] @ shares + scores[:, len(shares) :].sum(axis=1)
+    level = level_shift(start.calibration.intercept + uncalibrated, *truth)
+    model = _refit(start, tuned, shares, examples.shifted(later * level), seed)
+    model = replace(model, provenance=(*start.provenance, Provenance.of(log, start.encoder.columns)))
+    return ClickFit(model, sample.held_out, tuned, log)
 
 
-def _variances(scorers: tuple[Scorer, ...], encoder: Encoder, examples: Examples, seed: int) -> Floats:
-    linear = scorers[0]
-    variances = 1 / linear.belief.precision[: encoder.size]
-    variances[PADDING] = 0
-    return variances
+def _tune(
+    start: ClickModel, training: Examples, validation: Examples, true_weights: Floats, seed: int
+) -> tuple[ClickModel, Floats]:
+    """The model fitted to the earlier rows, and each linear part's share of what its network builds on."""
+    linear = tuple(part.fit(start.encoder, training) for part in track(start.linear, "Training logistic"))
+    blend = Calibration(start.calibration.intercept, start.calibration.slopes[: len(linear)])
+    model = replace(start, linear=linear, interactions=None, calibration=blend)
+    scores = model.part_scores(validation.inputs)
+    shares = np.clip(blend.refined(scores, validation.labels, true_weights).slopes, 1e-6, None)
+    shares /= shares.sum()
+    if start.interactions is None:
+        return model, shares
+
+    training = training.shifted(model.part_scores(training.inputs) @ shares)
+    validation = validation.shifted(scores @ shares)
+    network = start.interactions.fit(start.encoder, training, validation, seed)
+    gain = validation.loss(np.zeros(len(scores))) - validation.loss(network.scores(validation.inputs))
+    if start.name == "auto" and not start.provenance and gain < _MIN_GAIN_NATS:
+        return model, shares
+    return replace(start, linear=linear, interactions=network), shares
+
+
+def _refit(start: ClickModel, tuned: ClickModel, shares: Floats, examples: Examples, seed: int) -> ClickModel:
+    """The model fitted to all the rows, in the way that did best on the later ones."""
+    pairs = track(zip(start.linear, tuned.linear, strict=True), "Refitting logistic", len(shares))
+    linear = tuple(part.fit(start.encoder, examples, guess) for part, guess in pairs)
+    model = replace(tuned, linear=linear, interactions=None)
+    if start.interactions and tuned.interactions:
+        examples = examples.shifted(model.part_scores(examples.inputs) @ shares)
+        network = start.interactions.refit(tuned.interactions, start.encoder, examples, seed)
+        model = replace(model, interactions=network)
+    return model

@@ -49,7 +49,8 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
                 if varies and max(tokens.values(), default=0) >= MIN_COUNT:
                     fields.append(msgspec.structs.replace(field, rare=size).extended(tokens, size + 1))
                     size += 1 + len(fields[-1].ids)
-        return cls(tuple(fields), size)
+        # Networks take the single-valued fields as one block.
+        return cls(tuple(sorted(fields, key=lambda field: field.width > 1)), size)
 
     def extended(self, log: AuctionLog) -> Self:
         """This encoder, with new ids for the frequent values of `log` that it has not seen."""

@@ -1,6 +1,6 @@
 """What a model is given about each auction."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -44,6 +44,15 @@ class LogInputs:
         size = _IDS_A_CHUNK // max(self._encoder.width, 32)
         for start in track(range(0, len(rows), size), "Predicting"):
             yield slice(start, start + size), self.of(rows[start : start + size])
+
+    def map(
+        self, function: Callable[[Inputs], NDArray[np.float64]], rows: NDArray[np.int64]
+    ) -> NDArray[np.float64]:
+        """One number for each of `rows`, computed in bounded memory."""
+        numbers = np.empty(len(rows))
+        for place, inputs in self.chunks(rows):
+            numbers[place] = function(inputs)
+        return numbers
 
 
 def take_rows(log: AuctionLog, rows: NDArray[np.int64]) -> AuctionLog:

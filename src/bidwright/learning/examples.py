@@ -21,3 +21,7 @@ class Examples(NamedTuple):
     def loss(self, scores: Floats) -> float:
         """The summed log loss of a model's outputs, in nats."""
         return float((self.weights * log_loss(scores + self.offsets, self.labels)).sum())
+
+    def shifted(self, scores: Floats) -> "Examples":
+        """These examples, for a model whose output will be added to `scores`."""
+        return self._replace(offsets=self.offsets + scores)

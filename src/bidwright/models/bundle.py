@@ -5,13 +5,13 @@ from typing import Self
 
 import msgspec
 
-from bidwright.clicks import ClickModel
+from bidwright.clicks import ClickModel, ConversionModel
 from bidwright.learning import saving
 
 
 class Models(msgspec.Struct, frozen=True):
     click: ClickModel
-    conversion: None = None
+    conversion: ConversionModel | None = None
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:

@@ -1,0 +1,36 @@
+"""Layers that work on whole batches."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from bidwright.features.fields import PADDING
+from bidwright.features.layout import Layout
+
+
+class Dense(eqx.Module):
+    """An affine map of the last axis."""
+
+    weight: Array
+    bias: Array
+
+    def __init__(self, inputs: int, outputs: int, rng: np.random.Generator, scale: float = 1.0) -> None:
+        # NumPy draws them because JAX would compile a kernel for each shape.
+        self.weight = jax.device_put(rng.normal(0, scale / inputs**0.5, (inputs, outputs)).astype(np.float32))
+        self.bias = jax.device_put(np.zeros(outputs, np.float32))
+
+    def __call__(self, x: Array) -> Array:
+        flat = x.reshape(-1, x.shape[-1]) @ self.weight + self.bias
+        return flat.reshape(*x.shape[:-1], -1)
+
+
+def field_vectors(embeddings: Array, ids: Array, layout: Layout) -> Array:
+    """(batch, slots, width) to (batch, fields, width). A set's vector is its sum over the root of its size."""
+    vectors, start = [embeddings[:, : layout.single_slots]], layout.single_slots
+    for width in layout.multiple_widths:
+        slots = slice(start, start := start + width)
+        sizes = jnp.sum(ids[:, slots] != PADDING, axis=1).clip(min=1)
+        vectors.append((embeddings[:, slots].sum(axis=1) / jnp.sqrt(sizes)[:, None])[:, None])
+    return jnp.concatenate(vectors, axis=1)

@@ -1,0 +1,160 @@
+"""The fit loop of every network: sparse updates of an embedding table, and Adam for the layers above it."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+from numpy.typing import NDArray
+
+from bidwright.features.fields import PADDING
+
+Tree = Any
+"""Arrays with one row for each example, in any nesting of tuples."""
+
+_BATCHES_A_CALL = 8
+_AVERAGING_RATE = 0.02
+# Prediction pads to one of a few sizes, since each size is compiled once.
+_PREDICTION_SIZES = (8, 64, 2048)
+
+
+class Network(eqx.Module):
+    """`head(embeddings, ids, extras)` maps embeddings of shape (batch, slots, width) to outputs."""
+
+    table: Array
+    head: Callable[[Array, Array, Tree], Array]
+
+
+class Batch(NamedTuple):
+    ids: Tree
+    extras: Tree
+    targets: Tree
+    weights: Tree
+
+
+class Optimiser(NamedTuple):
+    table_rate: float
+    head_rate: float
+    head_decay: float
+    precision: float
+    """Of the normal prior on each number in the table."""
+
+
+class _State(NamedTuple):
+    network: Network
+    squares: Array
+    """Adagrad's sum of squared gradients, one for each row of the table."""
+    owners: Array
+    """Scratch space, one entry for each row of the table."""
+    adam: optax.OptState
+    average: Any
+    """A moving average of the head, which jitters less than the head itself."""
+
+
+def epochs(
+    network: Network,
+    data: Batch,
+    loss: Callable[[Array, Tree], Array],
+    optimiser: Optimiser,
+    batch_size: int,
+    seed: int,
+) -> Iterator[Network]:
+    """Yield the network after each pass over `data`, without end. `loss` gives one number for each row."""
+    rng, size = np.random.default_rng(seed), len(network.table)
+    # Each use of an id carries an equal share of its prior, so that a pass applies the whole prior once.
+    shares = jax.device_put(optimiser.precision / np.bincount(data.ids.ravel(), minlength=size).clip(min=1))
+    adam = _adam(optimiser).init(network.head)
+    state = _State(network, np.full(size, 0.01, np.float32), np.zeros(size, np.int32), adam, network.head)
+    state = _copy(state)
+    rows_a_call = batch_size * _BATCHES_A_CALL
+    while True:
+        order = rng.permutation(len(data.ids))
+        for start in range(0, len(order), rows_a_call):
+            rows = order[start : start + rows_a_call]
+            batches = _take(data, rows, _BATCHES_A_CALL, batch_size)
+            state = _steps(state, batches, -(-len(rows) // batch_size), shares, optimiser, loss)
+        yield _copy(Network(state.network.table, state.average))
+
+
+def predict(network: Network, ids: NDArray[np.int32], extras: Tree) -> NDArray[np.float32]:
+    size = next((size for size in _PREDICTION_SIZES if size >= len(ids)), _PREDICTION_SIZES[-1])
+    outputs = [
+        _forward(network, *_take((ids, extras), slice(start, start + size), size))
+        for start in range(0, max(len(ids), 1), size)
+    ]
+    return np.concatenate(outputs)[: len(ids)]
+
+
+def binary_loss(scores: Array, targets: tuple[Array, Array]) -> Array:
+    """The log loss of labels, given with the offsets that turn scores into their logits."""
+    labels, offsets = targets
+    losses: Array = optax.sigmoid_binary_cross_entropy(scores + offsets, labels)
+    return losses
+
+
+@jax.jit
+def _forward(network: Network, ids: Array, extras: Tree) -> Array:
+    return network.head(network.table[ids], ids, extras)
+
+
+@partial(jax.jit, static_argnames="loss", donate_argnames="state")
+def _steps(
+    state: _State,
+    batches: Batch,
+    count: int,
+    shares: Array,
+    optimiser: Optimiser,
+    loss: Callable[[Array, Tree], Array],
+) -> _State:
+    def step(number: Array, state: _State) -> _State:
+        batch = jax.tree.map(lambda part: part[number], batches)
+
+        def total_loss(embeddings: Array, head: Any) -> Array:
+            return jnp.sum(batch.weights * loss(head(embeddings, batch.ids, batch.extras), batch.targets))
+
+        table, head = state.network.table, state.network.head
+        embeddings = table[batch.ids]
+        gradients, head_gradients = jax.grad(total_loss, argnums=(0, 1))(embeddings, head)
+        changes, adam = _adam(optimiser).update(head_gradients, state.adam, head)
+        gradients += shares[batch.ids, None] * embeddings
+
+        # Gather each id's gradients at one of its places in the batch, which costs nothing per table row.
+        ids = batch.ids.ravel()
+        owners = state.owners.at[ids].set(jnp.arange(len(ids)))
+        gradients = jax.ops.segment_sum(gradients.reshape(len(ids), -1), owners[ids], len(ids))
+        squares = state.squares.at[ids].add(jnp.mean(gradients**2, axis=1))
+        rates = jnp.where(ids == PADDING, 0, optimiser.table_rate * jax.lax.rsqrt(squares[ids]))
+        table = table.at[ids].add(-rates[:, None] * gradients)
+        head = optax.apply_updates(head, changes)
+        average = optax.incremental_update(head, state.average, _AVERAGING_RATE)
+        return _State(Network(table, head), squares, owners, adam, average)
+
+    result: _State = jax.lax.fori_loop(0, count, step, state)
+    return result
+
+
+def _adam(optimiser: Optimiser) -> optax.GradientTransformation:
+    return optax.adamw(optimiser.head_rate, weight_decay=optimiser.head_decay)
+
+
+def _copy(tree: Tree) -> Tree:
+    # Steps overwrite their state in place. Going through NumPy spares compiling a copy for each shape.
+    return jax.device_put(jax.tree.map(np.array, tree))
+
+
+def _take(tree: Tree, rows: NDArray[np.int64] | slice, *shape: int) -> Tree:
+    """Those rows of each array, padded with zeros to fill `shape`."""
+
+    def take(array: NDArray[Any]) -> NDArray[Any]:
+        part = array[rows]
+        if missing := math.prod(shape) - len(part):
+            part = np.concatenate([part, np.zeros((missing, *part.shape[1:]), part.dtype)])
+        return part.reshape(*shape, *part.shape[1:])
+
+    return jax.tree.map(take, tree)
