@@ -28,7 +28,7 @@ _NOT_IN_BIDS = ("logtype", "payprice", "keypage")
 _LOG_TXT = ("click", "weekday", "hour")
 _CALENDAR = ("weekday", "hour")
 _KIND_IN_NAME = re.compile(r"(?<![a-z])(?:(?P<clk>clk|clicks?)|(?P<conv>conv|conversions?))(?![a-z])")
-_SAMPLE_LINES = 50
+_SAMPLE_LINES = 10
 
 
 class RawTable(DelimitedTable):
@@ -93,8 +93,10 @@ class SparseTable(DelimitedTable):
 
 def recognise(source: Source, head: bytes) -> Table | None:
     """The file's table, if its first lines are in one of the forms."""
-    lines = head.decode(errors="replace").lstrip("\r\n").split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
-    rows = [line.rstrip("\r").split("\t") for line in lines if line.strip()]
+    lines = [
+        line.decode(errors="replace") for line in head.lstrip(b"\r\n").splitlines()[:_SAMPLE_LINES] if line
+    ]
+    rows = [line.split("\t") for line in lines]
     # log.txt has a header or none, and its test files have two more columns than their header names.
     headed = [name.lower() for name in rows[0][:5]] == [*_LOG_TXT, "bidid", "timestamp"] and len(rows) > 1
     if headed and not _is_standard_header(rows[0]):

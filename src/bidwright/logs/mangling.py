@@ -12,7 +12,7 @@ import polars as pl
 
 from bidwright.logs.tables import Rows
 
-_SAMPLE_ROWS = 2_000
+_SAMPLE_ROWS = 1_000
 _ROUNDED_LIST = r"^[1-9]\d{0,2}(,\d{3}){4,},000$"
 _ROUNDED_ID = r"^\d([.,]\d+)?E\+\d+$"
 _ROUNDED_CATEGORY = r"^\d([.,]\d+)?E\+(1[5-9]|[2-9]\d|\d{3})$"
@@ -36,7 +36,7 @@ def find_damage(rows: Rows, features: Collection[str], ids: Collection[str]) -> 
     if not columns or rows.frame.is_empty():
         return []
     step = max(1, rows.frame.height // _SAMPLE_ROWS)
-    sample = rows.frame.select(pl.col(name).gather_every(step).cast(pl.String) for name in columns)
+    sample = rows.frame[::step, columns].cast(pl.String)
     signs = pl.concat(sample.get_columns()).str.contains(
         f"{_ROUNDED_LIST}|{_ROUNDED_ID}|{_SURELY_IN_THOUSANDS}"
     )
@@ -51,9 +51,9 @@ def find_damage(rows: Rows, features: Collection[str], ids: Collection[str]) -> 
         if mangled.any():
             row = mangled.arg_true()[0]
             message = (
-                f"{rows.place(row * step)}: `{column}` is {text[row][:60]!r}. A spreadsheet seems to have read "
-                "such values as numbers, and regrouped or rounded their digits. Export the column again as "
-                f"plain text, or leave it out with --ignore {shlex.quote(column)}."
+                f"{rows.place(row * step)}: `{column}` is {text[row][:60]!r}. A spreadsheet seems to have "
+                "read such values as numbers, and regrouped or rounded their digits. Export the column again "
+                f"as plain text, or leave it out with --ignore {shlex.quote(column)}."
             )
             widespread = mangled.sum() > _TOLERABLE_SHARE * text.count()
             found.append(Damage(message, ruinous=column in ids or regrouped.any() or widespread))

@@ -16,8 +16,8 @@ def merge(parts: Sequence[Part], names: Sequence[str]) -> tuple[pl.DataFrame, li
     """The named columns of all the parts, one under another, and notes on columns that some lack."""
     columns, notes = {}, []
     for name in names:
-        having = [part for part in parts if name in part.frame.schema]
-        if lacking := next((part for part in parts if name not in part.frame.schema), None):
+        having = [part for part in parts if name in part.frame.columns]
+        if lacking := next((part for part in parts if name not in part.frame.columns), None):
             if not having:
                 continue
             gap = f"{having[0].table.name} has `{name}` but {lacking.table.name} does not"
@@ -28,7 +28,7 @@ def merge(parts: Sequence[Part], names: Sequence[str]) -> tuple[pl.DataFrame, li
                 # An empty cell has a meaning here, such as a lost auction, so a gap cannot be filled.
                 raise InputError(f"{gap}. Read them apart, or pass --ignore {name}.")
             notes.append(f"{gap}, so it is empty there.")
-        columns[name] = _common_type({part.frame.schema[name] for part in having})
+        columns[name] = _common_type({part.frame[name].dtype for part in having})
 
     return pl.concat(_conformed(part.frame, columns) for part in parts), notes
 
@@ -43,11 +43,11 @@ def _common_type(dtypes: set[pl.DataType]) -> pl.DataType:
 
 def _conformed(frame: pl.DataFrame, types: Mapping[str, pl.DataType]) -> pl.DataFrame:
     def conformed(name: str, dtype: pl.DataType) -> pl.Series:
-        if name not in frame.schema:
+        if name not in frame.columns:
             return pl.Series(name, dtype=dtype).clear(frame.height)
         cells = frame[name]
         if cells.dtype == dtype:
             return cells
         return (cells if dtype.is_numeric() else cells.cast(pl.String)).cast(dtype)
 
-    return pl.DataFrame([conformed(name, dtype) for name, dtype in types.items()], height=frame.height)
+    return pl.DataFrame(height=frame.height).hstack([conformed(name, dtype) for name, dtype in types.items()])

@@ -58,8 +58,15 @@ def read_part(
         _settle_event(event, values, rows, roles)
 
     for name, column in features.items():
-        cells = rows.frame[column]
-        values[name] = with_decimal_points(cells) if rows.decimal_comma else cells
+        values[name] = rows.frame[column]
+        # A list of two tags looks like a decimal, so only its name can tell.
+        if (
+            rows.decimal_comma
+            and not name.endswith(("tag", "tags"))
+            and (points := with_decimal_points(values[name])) is not None
+        ):
+            values[name] = points
+            notes.append(f"{rows.name}: `{column}` is read as numbers with decimal commas, not as lists.")
     damage = find_damage(rows, features.values(), [roles[role] for role in IDS if role in roles])
     frame = pl.DataFrame(values) if values else pl.DataFrame(height=rows.frame.height)
     notes += [one.message for one in damage if not one.ruinous]

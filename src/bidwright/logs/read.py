@@ -55,6 +55,7 @@ def read_with_details(source: LogSource, options: ReadOptions, keep: Keep | None
     tables = open_tables(source, (*ROLE_NAMES, *options.columns.values()), recognise)
     _check_named_columns(tables, options)
     assignments = [assign(table.columns, options.columns, options.ignore, table.name) for table in tables]
+    _check_files_belong_together(tables, assignments)
     roles = _roles(tables, assignments, options)
     features = list(dict.fromkeys(name for assignment in assignments for name in assignment.features))
     offered = [*roles, *features]
@@ -69,11 +70,12 @@ def read_with_details(source: LogSource, options: ReadOptions, keep: Keep | None
         raise InputError(f"{name} has a header but no rows. Export it again.")
     frame, merge_notes = merge(auctions, [column for column in offered if column in wanted])
 
+    loaded = set(frame.columns)
     notes = [note for part in parts for note in part.notes]
     log = AuctionLog(
         frame,
-        features=tuple(feature for feature in features if feature in frame.schema),
-        roles={role: column for role, column in roles.items() if role in frame.schema and column},
+        features=tuple(feature for feature in features if feature in loaded),
+        roles={role: column for role, column in roles.items() if role in loaded and column},
         name=name,
         timezone=options.timezone,
         notes=(*notes, *join_notes, *merge_notes),
@@ -95,6 +97,16 @@ def _check_named_columns(tables: Sequence[Table], options: ReadOptions) -> None:
         close = get_close_matches(name, columns, n=1)
         hint = f"Did you mean `{close[0]}`?" if close else f"Its columns are {', '.join(columns[:60])}."
         raise InputError(f"{option} names `{name}`, which is no column of {_common_name(tables)}. {hint}")
+
+
+def _check_files_belong_together(tables: Sequence[Table], assignments: Sequence[Assignment]) -> None:
+    names = [{*assignment.roles, *assignment.features} for assignment in assignments]
+    for table, own in zip(tables[1:], names[1:], strict=True):
+        if own.isdisjoint(names[0]):
+            raise InputError(
+                f"{tables[0].name} and {table.name} have no column in common, so one is not part of the log. "
+                "Name the log's files alone, or use a glob."
+            )
 
 
 def _joined_roles(tables: Sequence[Table]) -> dict[str, str]:

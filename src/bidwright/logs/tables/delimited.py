@@ -1,7 +1,12 @@
 """CSV, TSV and their kin."""
 
 import re
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import islice
+from typing import TypeVar
 
 import polars as pl
 
@@ -12,6 +17,9 @@ from bidwright.logs.tables.survey import survey
 from bidwright.logs.tables.table import Rows, Types, missing_as_null
 from bidwright.logs.tables.untidy import parse_untidy
 
+T = TypeVar("T")
+
+_BLOCKS_AT_ONCE = min(pl.thread_pool_size(), 8)
 _TOTALS_ROW = re.compile(rb'[\r\n][\s,;|"]*(grand )?totals?:?"?[,;|\t][^\r\n]*[\s,;|]*\Z', re.IGNORECASE)
 
 
@@ -46,30 +54,38 @@ class DelimitedTable:
             ) from error
 
     def _read(self, types: Types) -> Rows:
-        frames = [pl.DataFrame(schema=types)]
+        frames = []
         lines: list[Sequence[int]] = []
         notes: tuple[str, ...] = ()
-        with self._source.open() as stream:
-            line = self._dialect.skip_lines + 1
-            block = self._skip_header(stream) + stream.block()
-            while block:
-                following = stream.block()
-                if not following:
+        line, rest = self._dialect.skip_lines + 1, b""
+        with self._source.open() as stream, ThreadPoolExecutor(_BLOCKS_AT_ONCE) as pool:
+            attempts = (
+                (block, last, pool.submit(self._parse_if_tidy, block, types, last=last))
+                for block, last in self._blocks(stream)
+            )
+            for block, last, attempt in _ahead(attempts, _BLOCKS_AT_ONCE):
+                if last:
                     notes = self._check_end(block)
-                    block = block.rstrip(b"\r\n") + b"\n"
-                if not block.isascii():
-                    block = to_text(block, self.name, line, self._dialect.encoding_errors).encode()
-
-                if found := survey(block, self._dialect):
-                    frames.append(_finish(self._parse_tidy(block, types), types, padded=found.padded))
-                    lines.append(range(line, line + frames[-1].height))
-                    line, block = line + frames[-1].height, following
+                # A block that starts in the middle of a row only looks tidy.
+                if not rest and (frame := attempt.result()) is not None:
+                    frames.append(frame)
+                    lines.append(range(line, line + frame.height))
+                    line += frame.height
                 else:
-                    part = parse_untidy(block, self._dialect, types, self.name, line, last=not following)
+                    part = parse_untidy(rest + block, self._dialect, types, self.name, line, last=last)
                     frames.append(_finish(part.frame, types, padded=True))
                     lines.append(part.lines)
-                    line, block = part.next_line, part.rest + following
-        return Rows(pl.concat(frames), self.name, lines, self._dialect.decimal_comma, notes)
+                    line, rest = part.next_line, part.rest
+        whole = pl.concat(frames) if frames else pl.DataFrame(schema=types)
+        return Rows(whole, self.name, lines, self._dialect.decimal_comma, notes)
+
+    def _blocks(self, stream: Stream) -> Iterator[tuple[bytes, bool]]:
+        """Each block below the header, and whether it is the last."""
+        block = self._skip_header(stream) + stream.block()
+        while block:
+            following = stream.block()
+            yield block, not following
+            block = following
 
     def _skip_header(self, stream: Stream) -> bytes:
         """Pass over the header and title, and return whatever else was read with them."""
@@ -85,27 +101,59 @@ class DelimitedTable:
             return ()
         return (f"{self.name} ends without a line break. If it was cut short, its last value may be too.",)
 
-    def _parse_tidy(self, block: bytes, types: Types) -> pl.DataFrame:
-        wanted = {f"field {at}": name for at, name in enumerate(self._dialect.names) if name in types}
-        schema = {
-            f"field {at}": types[name] if name in types and types[name].is_numeric() else pl.String
-            for at, name in enumerate(self._dialect.names)
-        }
-        fields = pl.scan_csv(
+    def _parse_if_tidy(self, block: bytes, types: Types, *, last: bool) -> pl.DataFrame | None:
+        if last and (block.endswith((b"\n\n", b"\n\r\n")) or not block.endswith(b"\n")):
+            block = block.rstrip(b"\r\n") + b"\n"
+        if not block.endswith(b"\n") or b"\r" in block[: block.find(b"\n") - 1]:
+            return None  # Lines end in a bare carriage return.
+        if not block.isascii():
+            try:
+                block = to_text(block, self.name, errors=self._dialect.encoding_errors).encode()
+            except InputError:
+                return None  # The slower reader knows the line to blame.
+
+        # Asked for every field, Polars refuses a long row, and a short or blank one shows as a missing last
+        # field. With no quotes or spaces to confuse that, the survey can be spared.
+        names, separator = self._dialect.names, self._dialect.separator
+        frame = None
+        if len(types) == len(names) and b'"' not in block and (separator == " " or b" " not in block):
+            with suppress(pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+                frame = self._parse(block, types)
+            if frame is not None and not frame[names[-1]].has_nulls():
+                return _finish(frame, types, padded=False)
+        if found := survey(block, self._dialect):
+            return _finish(self._parse(block, types) if frame is None else frame, types, padded=found.padded)
+        return None
+
+    def _parse(self, block: bytes, types: Types) -> pl.DataFrame:
+        numeric = {name: kind for name, kind in types.items() if kind.is_numeric()}
+        # Unnamed fields need names that no header can have.
+        names = [name or " " * (at + 1) for at, name in enumerate(self._dialect.names)]
+        return pl.read_csv(
             block,
             has_header=False,
             separator=self._dialect.separator,
             quote_char='"' if self._dialect.quoted else None,
-            schema=schema,
+            schema={name: numeric.get(name, pl.String) for name in names},
+            columns=None
+            if len(types) == len(names)
+            else [at for at, name in enumerate(names) if name in types],
         )
-        return fields.select(pl.col(field).alias(name) for field, name in wanted.items()).collect()
+
+
+def _ahead(items: Iterator[T], count: int) -> Iterator[T]:
+    """The items in order, drawn `count` before they are needed."""
+    waiting = deque(islice(items, count))
+    while waiting:
+        yield waiting.popleft()
+        waiting.extend(islice(items, 1))
 
 
 def _finish(frame: pl.DataFrame, types: Types, *, padded: bool) -> pl.DataFrame:
-    def finished(name: str) -> pl.Expr:
-        cells = pl.col(name)
-        if frame.schema[name] == pl.String:
-            cells = missing_as_null(cells.str.strip_chars() if padded else cells)
-        return cells.cast(types[name])
-
-    return frame.select(finished(name) for name in types)
+    """The frame in the types that were asked for, with its text trimmed."""
+    schema = frame.schema
+    if text := [name for name in types if schema[name] == pl.String]:
+        cells = pl.selectors.by_name(text).as_expr()
+        frame = frame.with_columns(missing_as_null(cells.str.strip_chars() if padded else cells))
+    casts = [frame[name].cast(types[name]) for name in text if types[name] != pl.String]
+    return frame.with_columns(casts) if casts else frame

@@ -57,14 +57,14 @@ def read_dialect(head: str, name: str, likely_separator: str, known: Collection[
             raise InputError(f"{name} has no header. Add a first row that names its columns.")
 
     line, names = rows[header]
-    cells = [cell for _, row in rows[header + 1 :] for cell in row]
-    return Dialect(names, separator, skip_lines=line, decimal_comma=separator == ";" and _commas_only(cells))
+    cells = [cell for _, row in rows[header + 1 :] for cell in row] if separator == ";" else []
+    return Dialect(names, separator, skip_lines=line, decimal_comma=_commas_only(cells))
 
 
 def _rows(head: str, separator: str) -> list[tuple[int, list[str]]]:
     """Each row that is not blank, with its last line."""
     reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
-    rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    rows = ((reader.line_num, list(map(str.strip, row))) for row in reader)
     return [(line, row) for line, row in rows if any(row)]
 
 

@@ -31,8 +31,11 @@ class JsonLinesTable:
                 key: found[key] if found.get(key, pl.Null).is_nested() else pl.String() for key in types
             }
             cells = [flattened(key, dtype, types[key]) for key, dtype in schema.items()]
+            trimmed = pl.col(pl.String).str.strip_chars()
             try:
-                frames.append(pl.scan_ndjson(block, schema=schema).select(cells).collect())
+                frames.append(
+                    pl.scan_ndjson(block, schema=schema).with_columns(trimmed).select(cells).collect()
+                )
             except pl.exceptions.PolarsError as error:
                 raise self._fault(block, line, error) from error
         return Rows(pl.concat(frames), self.name)

@@ -13,7 +13,7 @@ from xopen import xopen
 
 from bidwright.errors import InputError
 
-BLOCK_BYTES = 16 << 20
+BLOCK_BYTES = 4 << 20
 MAX_LINE_BYTES = 64 << 20
 _HEAD_BYTES = 16 << 10
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
@@ -89,9 +89,9 @@ def _failures_explained(path: Path) -> Iterator[None]:
 
 
 def to_text(block: bytes, name: str, first_line: int = 1, errors: str = "strict") -> str:
-    """Decode UTF-8, composing accents so that equal words are equal text."""
+    """Decode UTF-8, with accents composed and no-break spaces made plain, so that equal words are equal."""
     try:
-        return unicodedata.normalize("NFC", block.decode(errors=errors))
+        return unicodedata.normalize("NFC", block.decode(errors=errors)).replace("\xa0", " ")
     except UnicodeDecodeError as error:
         line = first_line + block.count(b"\n", 0, error.start)
         raise InputError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error

@@ -24,8 +24,6 @@ class Survey:
 
 def survey(block: bytes, dialect: Dialect) -> Survey | None:
     """None unless every line is one row, with as many fields as the header and something in them."""
-    if not block.endswith(b"\n") or b"\r" in block[: block.find(b"\n") - 1]:
-        return None
     separator = ord(dialect.separator)
     padded = False
     start = 0
@@ -34,7 +32,7 @@ def survey(block: bytes, dialect: Dialect) -> Survey | None:
         text = np.frombuffer(block, np.uint8, stop - start, start)
         separators = text == separator
         quoted = dialect.quoted and block.find(b'"', start, stop) >= 0
-        counted = _count_quoted(text, separators) if quoted else _count(text, separators)
+        counted = _count_quoted(text, separators, separator) if quoted else _count(text, separators)
         if counted is None:
             return None
         starts, counts = counted
@@ -55,21 +53,27 @@ def _count(
 
 
 def _count_quoted(
-    text: NDArray[np.uint8], separators: NDArray[np.bool_]
+    text: NDArray[np.uint8], separators: NDArray[np.bool_], separator: int
 ) -> tuple[NDArray[np.intp], NDArray[np.uint8]] | None:
     """The same outside quotes, or None if quotes span lines or stand in the middle of a field."""
-    starts, counts = _count(text, separators)
-    quotes = np.flatnonzero(text == _QUOTE)
-    quotes_before = np.searchsorted(quotes, np.append(starts, len(text)))
-    if (quotes_before % 2).any():
+    marks = np.flatnonzero((text == _NEWLINE) | (text == _QUOTE))
+    is_quote = text[marks] == _QUOTE
+    inside = np.logical_xor.accumulate(is_quote)
+    line_ends = np.flatnonzero(~is_quote)
+    if inside[line_ends].any():
         return None
     # The byte before the first is the last, a line end, as it should be.
-    beside = np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])
-    if not (separators[beside] | (text[beside] == _QUOTE) | (text[beside] < _SPACE)).all():
+    quotes = marks[is_quote]
+    beside = text[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])]
+    if not ((beside == separator) | (beside == _QUOTE) | (beside < _SPACE)).all():
         return None
-    inside = np.add.reduceat(separators.view(np.uint8), quotes, dtype=np.uint8)[::2]
-    inside_before = np.cumulative_sum(inside, dtype=np.uint8, include_initial=True)[quotes_before // 2]
-    return starts, counts - np.diff(inside_before)
+
+    # Piece i runs from just after mark i - 1 up to mark i.
+    pieces = np.concatenate([[0], marks[:-1] + 1])
+    counts = np.add.reduceat(separators.view(np.uint8), pieces, dtype=np.uint8)
+    counts[1:][inside[:-1]] = 0
+    firsts = np.concatenate([[0], line_ends[:-1] + 1])
+    return pieces[firsts], np.add.reduceat(counts, firsts, dtype=np.uint8)
 
 
 def _has_blank_row(text: NDArray[np.uint8], starts: NDArray[np.intp], separator: int) -> bool:

@@ -11,7 +11,7 @@ from bidwright.errors import InputError
 
 Types: TypeAlias = Mapping[str, type[pl.DataType]]
 
-_MISSING = ["", "null", "NULL", "Null", "None", "\\N", "N/A", "n/a"]
+_MISSING = pl.lit(pl.Series([["", "null", "NULL", "Null", "None", "\\N", "N/A", "n/a"]]))
 """Not `NA`, which is Namibia and North America, nor iPinYou's slot format `Na`."""
 
 

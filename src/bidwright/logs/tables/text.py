@@ -17,9 +17,9 @@ def to_ids(rows: Rows, column: str) -> pl.Series:
     return cells if cells.dtype == pl.Categorical else cells.cast(pl.String)
 
 
-def with_decimal_points(cells: pl.Series) -> pl.Series:
-    """A text column with 0,5 turned into 0.5, if it holds nothing but such numbers."""
+def with_decimal_points(cells: pl.Series) -> pl.Series | None:
+    """A text column with 0,5 turned into 0.5, or None unless it holds such numbers and nothing else."""
     text = cells.cast(pl.String)
-    if text.str.contains(r"^[-+]?\d+(,\d+)?([eE][-+]?\d+)?$").all():
+    if text.str.contains(r"^[-+]?\d+(,\d+)?([eE][-+]?\d+)?$").all() and text.str.contains(",").any():
         return text.str.replace(",", ".", literal=True).cast(cells.dtype)
-    return cells
+    return None

@@ -9,6 +9,7 @@ import polars as pl
 
 from bidwright.errors import InputError
 from bidwright.logs.tables.dialect import Dialect
+from bidwright.logs.tables.streams import to_text
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ def parse_untidy(
     block: bytes, dialect: Dialect, wanted: Collection[str], name: str, first_line: int, *, last: bool
 ) -> Part:
     """The wanted columns as text, or an error that names the broken line."""
-    lines = io.StringIO(block.decode(), newline="").readlines()
+    lines = io.StringIO(to_text(block, name, first_line, dialect.encoding_errors), newline="").readlines()
     reader = csv.reader(
         [line.strip() for line in lines] if dialect.separator == " " else lines,
         delimiter=dialect.separator,
@@ -40,7 +41,7 @@ def parse_untidy(
             line, lines_done = first_line + lines_done, reader.line_num
             if not any(map(str.strip, row)):
                 continue
-            if dialect.last_optional and len(row) == width - 1:
+            if dialect.last_optional and len(row) == width - 1 and lines[lines_done - 1].endswith("\n"):
                 row.append("")
             if len(row) != width:
                 at_end = last and lines_done == len(lines)
