@@ -8,9 +8,12 @@ import sys
 import typer
 
 from bidwright.cli.backtest import backtest
-from bidwright.cli.inspect import inspect
 from bidwright.cli.demo import demo
+from bidwright.cli.evaluate import evaluate
+from bidwright.cli.inspect import inspect
+from bidwright.cli.predict import predict
 from bidwright.cli.simulate import simulate
+from bidwright.cli.train import train
 from bidwright.errors import InputError
 
 app = typer.Typer(
@@ -21,6 +24,9 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(inspect)
 app.command()(backtest)
+app.command()(train)
+app.command()(predict)
+app.command()(evaluate)
 app.command()(simulate)
 
 

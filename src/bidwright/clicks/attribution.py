@@ -1,5 +1,6 @@
 """Which features moved a prediction, and by how much."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -71,5 +72,8 @@ def _attribute(model: ClickModel, inputs: Inputs, values: Mapping[str, Any]) -> 
     revealing, hiding = np.split(model.logits(variants), 2)
 
     steps = (np.diff(revealing) - np.diff(hiding)) / 2
-    effects = (Effect(*features[number], float(np.exp(steps[number]))) for number in np.argsort(-abs(steps)))
+    effects = [
+        Effect(name, value, math.exp(step)) for (name, value), step in zip(features, steps, strict=True)
+    ]
+    effects.sort(key=lambda effect: -abs(math.log(effect.odds_factor)))
     return Attribution(float(expit(revealing[-1])), float(expit(revealing[0])), tuple(effects))

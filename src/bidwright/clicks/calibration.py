@@ -20,7 +20,7 @@ class Calibration(msgspec.Struct, frozen=True):
     slopes: tuple[float, ...]
 
     def logits(self, scores: Floats) -> Floats:
-        return self.intercept + (scores * self.slopes).sum(axis=1)
+        return self.intercept + scores @ np.array(self.slopes)
 
     def refined(self, scores: Floats, labels: Floats, weights: Floats) -> Self:
         """This calibration, moved as far as held-out `scores` of shape (rows, models) justify."""

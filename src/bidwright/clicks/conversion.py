@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from bidwright.clicks.logistic import Logistic
+from bidwright.clicks.sampling import labelled, row_weights
 from bidwright.features.encoder import Encoder
 from bidwright.features.inputs import Inputs, LogInputs, take_rows
 from bidwright.learning.examples import Examples
@@ -77,8 +78,7 @@ def fit_conversion_model(
     """Fit to the clicks of `log`, from `previous` if given. Returns `previous` if none of them converted."""
     if not (log.has("click") and log.has("conversion")):
         return previous
-    weights = log.frame["weight"].to_numpy() if log.has("weight") else np.broadcast_to(1.0, len(log))
-    rows = np.flatnonzero(log.frame["click"].to_numpy() & (weights > 0))
+    rows = np.flatnonzero(log.frame["click"].to_numpy() & labelled(log))
     if len(rows) > _MAX_CLICKS:
         rows = np.random.default_rng(seed).choice(rows, _MAX_CLICKS, replace=False)
     converted = log.frame["conversion"].gather(rows).to_numpy()
@@ -88,7 +88,8 @@ def fit_conversion_model(
     if _has_delays(log):
         # A conversion of unknown time is taken to have had the longest delay that it could.
         waits_s = _seconds_from_click(log, rows, pl.col("conversion_time").fill_null(_end(log)))
-    clicks = _Clicks(converted, weights[rows] / weights[rows].mean(), waits_s)
+    weights = row_weights(log, rows)
+    clicks = _Clicks(converted, weights / weights.mean(), waits_s)
     if previous is None:
         start = _untrained(Encoder.fit(take_rows(log, rows)), clicks)
     else:
@@ -149,4 +150,4 @@ def _end(log: AuctionLog) -> Any:
 def _seconds_from_click(log: AuctionLog, rows: NDArray[np.int64], until: pl.Expr) -> Floats:
     clicked = pl.coalesce(*filter(log.has, ("click_time", "time")))
     seconds = log.frame[rows].select((until - clicked).dt.total_microseconds() / 1e6).to_series()
-    return np.maximum(seconds.to_numpy(), _MIN_WAIT_S)
+    return seconds.clip(_MIN_WAIT_S).to_numpy()

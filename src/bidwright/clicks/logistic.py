@@ -10,7 +10,7 @@ from bidwright.features.encoder import CONSTANT, Encoder
 from bidwright.features.inputs import Inputs
 from bidwright.learning.evidence import FIRST_PRECISION, fit_by_evidence
 from bidwright.learning.examples import Examples
-from bidwright.learning.linear import Floats, Gaussian, Regression, one_hot
+from bidwright.learning.linear import Floats, Gaussian, Regression, one_hot, sum_over
 
 _ROUNDS, _ROUNDS_FROM_A_GUESS = 5, 2
 _MIN_CROSS_COUNT = 5
@@ -34,7 +34,7 @@ class Logistic(msgspec.Struct, frozen=True, tag="logistic"):
         return cls(crossed_slot, np.zeros(0, np.int64), Gaussian(np.zeros(0), np.zeros(0)), precisions)
 
     def scores(self, inputs: Inputs) -> Floats:
-        return self.belief.mean[self._columns(inputs.ids, self.keys)].sum(axis=1)
+        return sum_over(self.belief.mean, self._columns(inputs.ids, self.keys))
 
     def fit(self, encoder: Encoder, examples: Examples, guess: Self | None = None) -> Self:
         """Fit to `examples`, with what this model already knows as the prior. A good `guess` saves time."""
@@ -71,7 +71,7 @@ class Logistic(msgspec.Struct, frozen=True, tag="logistic"):
         return prior
 
     def _columns(self, ids: NDArray[np.int32], keys: NDArray[np.int64]) -> NDArray[np.int32]:
-        """Where in `keys` each row's weights are. An unknown pair points at the padding, whose weight is 0."""
+        """Where in `keys` each row's weights are. An unknown pair points at the padding's, 0."""
         if self.crossed_slot is None:
             return ids
         pairs = self._pairs(ids)

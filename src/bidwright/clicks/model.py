@@ -86,7 +86,7 @@ class ClickModel(msgspec.Struct, frozen=True):
         return [field.encode(request.get(field.column))[0] for field, _ in context_fields(self.encoder)]
 
     def posterior(self) -> ClickPosterior:
-        """A fresh Bayesian layer, which gives variances and learns from results without changing the model."""
+        """A fresh Bayesian layer, which gives variances and learns from results. The model stays as it is."""
         drift = np.full(self.encoder.size, _NARROW_DRIFT)
         drift[[PADDING, CONSTANT]] = 0, _BROAD_DRIFT
         for field in self.encoder.fields:
@@ -113,5 +113,5 @@ class ClickModel(msgspec.Struct, frozen=True):
 
     def part_scores(self, inputs: Inputs) -> Floats:
         """Shape (rows, parts), before calibration."""
-        parts = (*self.linear, self.interactions) if self.interactions else self.linear
-        return np.column_stack([part.scores(inputs) for part in parts])
+        network = [self.interactions.scores(inputs)] if self.interactions else []
+        return np.column_stack([part.scores(inputs) for part in self.linear] + network)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 
-from bidwright.learning.linear import Floats, Gaussian, Regression, one_hot
+from bidwright.learning.linear import Floats, Gaussian, Regression, one_hot, sum_over
 
 _MAX_VARIANCE = 1.0
 
@@ -41,12 +41,13 @@ class ClickPosterior:
         """The variance of each pCTR, taking the odds to be log-normal."""
         mean = self.mean(auctions)
         most = mean * (1 - mean)
-        return np.minimum(most**2 * np.expm1(self._logit_variances(auctions)), most)
+        variances: Floats = np.minimum(most**2 * np.expm1(self._logit_variances(auctions)), most)
+        return variances
 
     def thompson(self, auctions: Scored, rng: np.random.Generator) -> Floats:
         """pCTRs under one draw from the belief. On average their odds are those of `mean`."""
         draw = rng.normal(-self._variances / 2, np.sqrt(self._variances))
-        return expit(self._logits(auctions) + draw[auctions.ids].sum(axis=1))
+        return expit(self._logits(auctions) + sum_over(draw, auctions.ids))
 
     def upper_bound(self, auctions: Scored, deviations: float = 1.0) -> Floats:
         """Optimistic pCTRs, for UCB exploration."""
@@ -67,7 +68,7 @@ class ClickPosterior:
         self._means[ids], self._variances[ids] = belief.mean, 1 / belief.precision
 
     def _logits(self, auctions: Scored) -> Floats:
-        return auctions.logits + self._means[auctions.ids].sum(axis=1)
+        return auctions.logits + sum_over(self._means, auctions.ids)
 
     def _logit_variances(self, auctions: Scored) -> Floats:
-        return self._variances[auctions.ids].sum(axis=1)
+        return sum_over(self._variances, auctions.ids)

@@ -45,15 +45,10 @@ class Sample:
 
 
 def draw_sample(log: AuctionLog, rng: np.random.Generator) -> Sample:
-    """The clicks of `log` and enough of its other impressions. A lost auction is no label."""
+    """The clicks of `log` and enough of its other impressions."""
     clicked = log.require("click", "training a click model").to_numpy()
-    counted = np.ones(len(log), dtype=np.bool_)
-    if log.has("won"):
-        counted &= log.frame["won"].to_numpy()
-    if log.has("weight"):
-        counted &= (log.frame["weight"] > 0).to_numpy()
     order = time_order(log)
-    clicked, counted = clicked[order], counted[order]
+    clicked, counted = clicked[order], labelled(log)[order]
     clicks, others = np.flatnonzero(counted & clicked), np.flatnonzero(counted & ~clicked)
     if not len(clicks):
         raise InputError(
@@ -68,10 +63,23 @@ def draw_sample(log: AuctionLog, rng: np.random.Generator) -> Sample:
     kept = np.sort(np.concatenate([kept_clicks, kept_others]))
     labels = clicked[kept]
     weights = np.where(labels, len(clicks) / len(kept_clicks), len(others) / len(kept_others))
-    if log.has("weight"):
-        weights *= log.frame["weight"].gather(order[kept]).to_numpy()
+    weights *= row_weights(log, order[kept])
     weights /= weights[labels].mean()
     return Sample(order[kept], labels.astype(np.float64), weights, later[kept], order[later])
+
+
+def labelled(log: AuctionLog) -> NDArray[np.bool_]:
+    """Which rows say something about clicks: those that were won, and have some weight."""
+    counted = np.ones(len(log), dtype=np.bool_)
+    if log.has("won"):
+        counted &= log.frame["won"].to_numpy()
+    if log.has("weight"):
+        counted &= (log.frame["weight"] > 0).to_numpy()
+    return counted
+
+
+def row_weights(log: AuctionLog, rows: NDArray[np.int64]) -> Floats:
+    return log.frame["weight"].gather(rows).to_numpy() if log.has("weight") else np.ones(len(rows))
 
 
 def _validation_period(

@@ -6,9 +6,11 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from bidwright.clicks.calibration import Calibration, level_shift
 from bidwright.clicks.interactions import NetworkSettings
+from bidwright.clicks.metrics import Scores, score
 from bidwright.clicks.model import ClickModel
 from bidwright.clicks.recipes import check_name, untrained
 from bidwright.clicks.sampling import Sample, draw_sample
@@ -31,6 +33,8 @@ class ClickFit:
     model: ClickModel
     held_out: NDArray[np.int64]
     """The rows of the validation period, from the earliest to the latest. Lost auctions are among them."""
+    validation: Scores | None
+    """Of the same model as `held_out_pctr`, on the sampled impressions among `held_out`."""
     _validated: ClickModel = field(repr=False)
     _log: AuctionLog = field(repr=False)
 
@@ -75,9 +79,10 @@ def _train(start: ClickModel, log: AuctionLog, sample: Sample, seed: int) -> Cli
     # final fit to learn that change too, it would be counted twice.
     uncalibrated = scores[:, : len(shares)] @ shares + scores[:, len(shares) :].sum(axis=1)
     level = level_shift(start.calibration.intercept + uncalibrated, *truth)
-    model = _refit(start, tuned, shares, examples.shifted(later * level), seed)
+    model = _refit(start, tuned, shares, examples.shifted(np.where(later, level, 0.0)), seed)
     model = replace(model, provenance=(*start.provenance, Provenance.of(log, start.encoder.columns)))
-    return ClickFit(model, sample.held_out, tuned, log)
+    validation = score(expit(tuned.calibration.logits(scores)), *truth) if later.any() else None
+    return ClickFit(model, sample.held_out, validation, tuned, log)
 
 
 def _tune(

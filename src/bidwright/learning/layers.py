@@ -27,7 +27,7 @@ class Dense(eqx.Module):
 
 
 def field_vectors(embeddings: Array, ids: Array, layout: Layout) -> Array:
-    """(batch, slots, width) to (batch, fields, width). A set's vector is its sum over the root of its size."""
+    """(batch, slots, width) to (batch, fields, width). A set gets its sum over the root of its size."""
     vectors, start = [embeddings[:, : layout.single_slots]], layout.single_slots
     for width in layout.multiple_widths:
         slots = slice(start, start := start + width)

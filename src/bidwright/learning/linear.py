@@ -30,6 +30,12 @@ def one_hot(ids: NDArray[np.int32], size: int) -> csr_array:
     return csr_array((np.ones(starts[-1]), ids[filled], starts), shape=(len(ids), size))
 
 
+def sum_over(weights: Floats, ids: NDArray[np.int32]) -> Floats:
+    """For each row of `ids`, the sum of their weights."""
+    sums: Floats = np.einsum("ij->i", weights.take(ids))
+    return sums
+
+
 def log_loss(logits: Floats, labels: Floats) -> Floats:
     losses: Floats = np.logaddexp(0, logits) - labels * logits
     return losses
@@ -74,7 +80,7 @@ class Regression:
         def product(vector: Floats) -> Floats:
             vector = scale * vector
             result: Floats = self._transposed @ (curvature * (self.design @ vector)) + precision * vector
-            return scale * result
+            return np.multiply(scale, result)
 
         hessian = LinearOperator((len(scale), len(scale)), matvec=product, dtype=np.float64)
         solution: Floats = scale * cg(hessian, scale * target, rtol=0.1, maxiter=_MAX_CG_STEPS)[0]

@@ -20,6 +20,7 @@ Tree = Any
 
 _BATCHES_A_CALL = 8
 _AVERAGING_RATE = 0.02
+_FIRST_SQUARES = 0.01
 # Prediction pads to one of a few sizes, since each size is compiled once.
 _PREDICTION_SIZES = (8, 64, 2048)
 
@@ -70,8 +71,8 @@ def epochs(
     # Each use of an id carries an equal share of its prior, so that a pass applies the whole prior once.
     shares = jax.device_put(optimiser.precision / np.bincount(data.ids.ravel(), minlength=size).clip(min=1))
     adam = _adam(optimiser).init(network.head)
-    state = _State(network, np.full(size, 0.01, np.float32), np.zeros(size, np.int32), adam, network.head)
-    state = _copy(state)
+    squares, owners = jax.device_put((np.full(size, _FIRST_SQUARES, np.float32), np.zeros(size, np.int32)))
+    state = _copy(_State(network, squares, owners, adam, network.head))
     rows_a_call = batch_size * _BATCHES_A_CALL
     while True:
         order = rng.permutation(len(data.ids))

@@ -102,5 +102,6 @@ def _run_hashes(rows: Hashes, length: int) -> Hashes:
 
 
 def _mix(hashes: Hashes, values: Hashes) -> Hashes:
-    mixed = (hashes ^ values) * _ODD
-    return mixed ^ (mixed >> np.uint64(32))
+    mixed: Hashes = (hashes ^ values) * _ODD
+    mixed ^= mixed >> np.uint64(32)
+    return mixed

@@ -1,6 +1,8 @@
 """Training, saving, applying and evaluating models."""
 
-from bidwright.models.bundle import Models
+from bidwright.models.bundle import Models, TrainingSummary
+from bidwright.models.evaluation import Evaluation, evaluate
+from bidwright.models.prediction import explain_prediction, predict
 from bidwright.models.training import train
 
-__all__ = ["Models", "train"]
+__all__ = ["Evaluation", "Models", "TrainingSummary", "evaluate", "explain_prediction", "predict", "train"]

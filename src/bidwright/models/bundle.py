@@ -6,12 +6,32 @@ from typing import Self
 import msgspec
 
 from bidwright.clicks import ClickModel, ConversionModel
+from bidwright.clicks.metrics import Scores
 from bidwright.learning import saving
+
+
+class TrainingSummary(msgspec.Struct, frozen=True):
+    """What the latest training or update did."""
+
+    rows: int
+    clicks: int
+    click_model: str
+    parts: tuple[str, ...]
+    features: tuple[str, ...]
+    """The columns that the click model needs."""
+    unused: tuple[str, ...]
+    """Feature columns whose values were all alike, or all different."""
+    validation: Scores | None
+    """On the sampled rows of the validation period, which also set the calibration."""
+    conversion_model: str | None
+    """`delayed`, or `plain` where conversions had no times."""
+    notes: tuple[str, ...]
 
 
 class Models(msgspec.Struct, frozen=True):
     click: ClickModel
-    conversion: ConversionModel | None = None
+    conversion: ConversionModel | None
+    summary: TrainingSummary
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:
@@ -19,3 +39,10 @@ class Models(msgspec.Struct, frozen=True):
 
     def save(self, folder: str | PathLike[str]) -> None:
         saving.save(self, folder)
+
+
+ModelSource = Models | str | PathLike[str]
+
+
+def as_models(source: ModelSource) -> Models:
+    return source if isinstance(source, Models) else Models.load(source)

@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bidwright.cli import options
+from bidwright.errors import InputError
+
+
+def predict(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Models saved by `train`.")],
+    logs: options.Logs,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Gets a row for each auction: .csv or .parquet.")
+    ] = None,
+    explain: Annotated[
+        int | None,
+        typer.Option(
+            metavar="ROW", min=1, help="Instead, show what moved this auction's pCTR; the first is 1."
+        ),
+    ] = None,
+    columns: options.Columns = None,
+    ignore: options.Ignore = None,
+    timezone: options.Timezone = "UTC",
+    json: options.Json = False,
+) -> None:
+    """Predict clicks and conversions for each auction of a log."""
+    if (out is None) == (explain is None):
+        raise InputError(
+            "Give either --out FILE, for every row's prediction, or --explain ROW, for one row's."
+        )
+
+    from bidwright import models
+    from bidwright.report.models_terminal import print_attribution
+
+    reading = options.read_options(columns, ignore, timezone)
+    if explain is not None:
+        attribution = models.explain_prediction(folder, logs, explain - 1, reading=reading)
+        (options.print_json if json else print_attribution)(attribution)
+        return
+    predictions = models.predict(folder, logs, out, reading=reading)
+    if json:
+        options.print_json({"path": str(out), "rows": predictions.height, "columns": predictions.columns})
+    else:
+        print(f"Wrote {out}: {predictions.height:,} rows of {', '.join(predictions.columns)}.")

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bidwright.cli import options
+
+
+def train(
+    logs: options.Logs,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to save the models in.")],
+    click_model: Annotated[
+        str, typer.Option(metavar="NAME", help="auto, logistic, fm, ffm, deepfm or transformer-fm.")
+    ] = "auto",
+    update: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Go on from these saved models; LOG holds new rows.")
+    ] = None,
+    seed: options.Seed = 0,
+    columns: options.Columns = None,
+    ignore: options.Ignore = None,
+    timezone: options.Timezone = "UTC",
+    json: options.Json = False,
+) -> None:
+    """Fit every model that a log has labels for."""
+    from bidwright import models
+    from bidwright.report.models_terminal import print_training
+
+    reading = options.read_options(columns, ignore, timezone)
+    summary = models.train(
+        logs, out, click_model=click_model, update=update, seed=seed, reading=reading
+    ).summary
+    if json:
+        options.print_json(summary)
+    else:
+        print_training(summary, out)
