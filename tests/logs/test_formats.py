@@ -12,7 +12,8 @@ from polars.testing import assert_frame_equal
 from xopen import xopen
 
 from bidwright.errors import InputError
-from bidwright.logs import read, read_log
+from bidwright.logs import ReadOptions, read, read_log
+from bidwright.logs.tables import streams
 
 CLEAN = """\
 time,auction_id,price,click,pctr,city,size,usertag
@@ -101,6 +102,10 @@ def test_a_gap_in_a_pandas_price_is_a_lost_auction_and_the_index_is_no_feature()
     assert read_log(frame).frame.rows() == [(True, 7), (True, 5), (False, None)]
 
 
+def test_a_named_pandas_index_is_a_column():
+    assert_frame_equal(read_log(EXPECTED.to_pandas().set_index("time")).frame, EXPECTED)
+
+
 def test_a_log_is_returned_as_it_is():
     log = read_log(EXPECTED)
     assert read_log(log) is log
@@ -149,6 +154,9 @@ def test_a_workbook(tmp_path):
         ("log.csv", CLEAN.encode("latin-1"), "line 2: this is not UTF-8"),
         ("log.csv", b"price,city\n" + b"1,Bonn\n" * 5000 + b"1,K\xf6ln\n", "line 5002: this is not UTF-8"),
         ("log.csv", CLEAN.encode("utf-16"), "not UTF-8"),
+        ("log.tsv", 'price\tua\n1\t"a\n2\tb\n3\tc"\n', "line 2: a quote opens here"),
+        ("log.csv", "price,*\n1,a\n", "cannot be used"),
+        ("log.jsonl", "{}\n", "no columns"),
         ("log.csv", "0,70,0.1\n1,20,0.2\n", "no header"),
         ("log.csv", "campaign,price\na,1\nTotal,1\n", "row of totals"),
         ("log.csv", "price,City,city\n1,a,b\n", "more than one column named `city`"),
@@ -212,3 +220,14 @@ def test_a_large_log_holds_the_same_text_as_categories(write, tmp_path, monkeypa
 
     compact = EXPECTED.with_columns(pl.col("city", "size", "usertag").cast(pl.Categorical))
     assert_frame_equal(read_log(tmp_path).frame, pl.concat([compact] * 4))
+
+
+@pytest.mark.parametrize("last", ["2024-03-13 08:00:00", "2024-03-13T00:00:00Z", "13 Mar 2024 08:00"])
+def test_a_large_log_reads_times_alike_in_every_block(write, monkeypatch, last):
+    monkeypatch.setattr(read, "COMPACT_FROM_BYTES", 1)
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 1)
+    path = write(f"time,click_time\n2024-03-13 08:00:00,\n{last},2024-03-13 08:00:00\n")
+
+    frame = read_log(path, ReadOptions(timezone="Asia/Shanghai")).frame
+    midnight = datetime(2024, 3, 13, tzinfo=UTC)
+    assert frame.rows() == [(midnight, False, None), (midnight, True, midnight)]

@@ -50,7 +50,7 @@ class RawTable(DelimitedTable):
     def read(self, types: Types) -> Rows:
         calendar = [name for name in _CALENDAR if name in types]
         stored = {name: kind for name, kind in types.items() if name not in calendar}
-        stored |= {"timestamp": pl.String} if calendar else {}
+        stored |= {"timestamp": pl.String} if calendar or "timestamp" in types else {}
         stored |= {"logtype": pl.Int8} if self.kind == "imp" else {}
         rows = super().read(stored)
         if self.kind == "imp":

@@ -37,14 +37,12 @@ def raw_kind(table: Table) -> str | None:
 def read_part(
     table: Table, assignment: Assignment, wanted: Collection[str], timezone: str, *, compact: bool
 ) -> Part:
-    """The wanted roles and features, and any role needed to check them. `compact` text is Categorical."""
+    """The wanted roles and features, and any role needed to check them."""
     needed = _with_what_they_depend_on(wanted, assignment.roles)
     roles = {role: column for role, column in assignment.roles.items() if role in needed}
     features = {name: column for name, column in assignment.features.items() if name in needed}
-    text = pl.Categorical if compact else pl.String
-    types = {column: wished_type(role) for role, column in roles.items()}
-    types |= dict.fromkeys(features.values(), text)
-    types |= {column: text for role, column in roles.items() if role in ("campaign", "user")}
+    types = {column: wished_type(role, compact=compact) for role, column in roles.items()}
+    types |= dict.fromkeys(features.values(), wished_type(None, compact=compact))
     # With no column at all, nothing would count the rows.
     rows = table.read(types or {table.columns[0]: pl.String})
 

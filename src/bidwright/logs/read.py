@@ -67,7 +67,7 @@ def read_with_details(source: LogSource, options: ReadOptions, keep: Keep | None
     auctions, join_notes = join_raw_files(parts, options.timezone)
     name = _common_name(tables)
     if not (auctions := [part for part in auctions if part.frame.height]):
-        raise InputError(f"{name} has a header but no rows. Export it again.")
+        raise InputError(f"{name} has column names but no rows. Export it again.")
     frame, merge_notes = merge(auctions, [column for column in offered if column in wanted])
 
     loaded = set(frame.columns)

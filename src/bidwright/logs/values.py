@@ -34,9 +34,15 @@ _RANGES: Mapping[str, _Range] = {
 }
 
 
-def wished_type(role: str) -> type[pl.DataType]:
-    """What to ask a table for."""
-    return pl.Float64 if role in _RANGES or role in FLAGS else pl.String
+def wished_type(role: str | None, *, compact: bool) -> type[pl.DataType]:
+    """What to ask a table for, for a role or a feature. `compact` trades some speed for memory."""
+    if role in _RANGES:
+        return pl.Float64
+    if role in FLAGS:
+        return pl.Int8
+    if not compact or role == "auction_id":
+        return pl.String
+    return pl.Datetime if role == "time" else pl.Categorical
 
 
 def parse_role(

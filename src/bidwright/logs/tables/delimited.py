@@ -15,11 +15,13 @@ from bidwright.logs.tables.dialect import Dialect
 from bidwright.logs.tables.streams import Source, Stream, to_text
 from bidwright.logs.tables.survey import survey
 from bidwright.logs.tables.table import Rows, Types, missing_as_null
+from bidwright.logs.tables.times import from_regular_iso
 from bidwright.logs.tables.untidy import parse_untidy
 
 T = TypeVar("T")
 
 _BLOCKS_AT_ONCE = min(pl.thread_pool_size(), 8)
+_NOT_PLAIN = (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError, pl.exceptions.SchemaError)
 _TOTALS_ROW = re.compile(rb'[\r\n][\s,;|"]*(grand )?totals?:?"?[,;|\t][^\r\n]*[\s,;|]*\Z', re.IGNORECASE)
 
 
@@ -38,15 +40,16 @@ class DelimitedTable:
         self._dialect = dialect
 
     def read(self, types: Types) -> Rows:
-        if not self._dialect.decimal_comma:
-            try:
-                return self._read(types)
-            except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
-                pass  # Some number is not plain. As text it can still be understood, or quoted in a message.
+        # A cell that is not plain can still be understood as text, or quoted in a message. The first
+        # block usually shows it, so a failed attempt costs little.
+        times_as_text = {name: pl.String if kind == pl.Datetime else kind for name, kind in types.items()}
+        all_text = {name: pl.String if kind.is_numeric() else kind for name, kind in times_as_text.items()}
+        attempts = [] if self._dialect.decimal_comma else [types] * (types != times_as_text) + [times_as_text]
+        for attempt in attempts:
+            with suppress(*_NOT_PLAIN):
+                return self._read(attempt)
         try:
-            return self._read(
-                {name: pl.String if kind.is_numeric() else kind for name, kind in types.items()}
-            )
+            return self._read(all_text)
         except pl.exceptions.ComputeError as error:
             reason = str(error).splitlines()[0]
             raise InputError(
@@ -117,7 +120,7 @@ class DelimitedTable:
         names, separator = self._dialect.names, self._dialect.separator
         frame = None
         if len(types) == len(names) and b'"' not in block and (separator == " " or b" " not in block):
-            with suppress(pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+            with suppress(*_NOT_PLAIN):
                 frame = self._parse(block, types)
             if frame is not None and not frame[names[-1]].has_nulls():
                 return _finish(frame, types, padded=False)
@@ -155,5 +158,13 @@ def _finish(frame: pl.DataFrame, types: Types, *, padded: bool) -> pl.DataFrame:
     if text := [name for name in types if schema[name] == pl.String]:
         cells = pl.selectors.by_name(text).as_expr()
         frame = frame.with_columns(missing_as_null(cells.str.strip_chars() if padded else cells))
-    casts = [frame[name].cast(types[name]) for name in text if types[name] != pl.String]
+    casts = [_cast(frame[name], types[name]) for name in text if types[name] != pl.String]
     return frame.with_columns(casts) if casts else frame
+
+
+def _cast(text: pl.Series, kind: type[pl.DataType]) -> pl.Series:
+    if kind != pl.Datetime:
+        return text.cast(kind)
+    if (times := from_regular_iso(text)) is None:
+        raise pl.exceptions.InvalidOperationError("the times are not all ISO 8601")
+    return times

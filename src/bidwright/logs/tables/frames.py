@@ -48,15 +48,17 @@ def open_parquet(source: Source) -> FrameTable:
 
 
 def flattened(name: str, dtype: pl.DataType, wish: type[pl.DataType]) -> pl.Expr:
-    """The column with one plain value in each cell: a list becomes comma-joined text, and a record JSON."""
+    """The column with one plain value in each cell: a list is comma-joined, a record JSON, a span seconds."""
     cells = pl.col(name)
     if isinstance(dtype, pl.List | pl.Array) and not dtype.inner.is_nested():
         cells = cells.cast(pl.List(pl.String)).list.join(",")
     elif dtype.is_nested():
         cells = pl.when(cells.is_not_null()).then(pl.struct(cells).struct.json_encode())
+    elif dtype == pl.Duration:
+        return cells.dt.total_microseconds() / 1e6
     elif dtype == pl.Categorical:
         return missing_as_null(cells)
-    elif dtype in (pl.Enum, pl.Null, pl.Binary):
+    elif dtype in (pl.Enum, pl.Null, pl.Binary, pl.Object):
         cells = cells.cast(pl.String)
     elif dtype != pl.String:
         return cells

@@ -40,15 +40,26 @@ def open_tables(
     if isinstance(source, str | PathLike):
         source = [source]
     if isinstance(source, Sequence):
+        if not all(isinstance(pattern, str | PathLike) for pattern in source):
+            raise InputError("A list of sources must hold only paths. Concatenate frames into one first.")
         tables = [_open_file(path, known, fixed_forms) for path in find_files(source)]
     else:
         tables = [FrameTable(_to_polars(source), "the frame", "frame")]
 
     for table in tables:
-        counts = Counter(name.strip().lower() for name in table.columns)
-        if repeated := [name for name, count in counts.items() if count > 1]:
-            raise InputError(f"{table.name} has more than one column named `{repeated[0]}`. Rename one.")
+        _check_names(table)
     return tables
+
+
+def _check_names(table: Table) -> None:
+    if not table.columns:
+        raise InputError(f"{table.name} has no columns. Export it again, or leave it out.")
+    for name, count in Counter(name.strip().lower() for name in table.columns).items():
+        if count > 1:
+            raise InputError(f"{table.name} has more than one column named `{name}`. Rename one.")
+        # Polars would take such a name for a pattern that matches other columns.
+        if name == "*" or (name.startswith("^") and name.endswith("$")):
+            raise InputError(f"{table.name} has a column named `{name}`, which cannot be used. Rename it.")
 
 
 def _open_file(path: Path, known: Collection[str], fixed_forms: FixedForms | None) -> Table:
@@ -84,9 +95,11 @@ def _to_polars(frame: pl.DataFrame | pl.LazyFrame | ArrowStream) -> pl.LazyFrame
         raise InputError(
             f"A {type(frame).__name__} is no table. Pass paths, or a Polars, pandas or Arrow frame."
         )
+    import pyarrow
+
     try:
         # Through Arrow, pandas's NaN becomes a missing value and a named index becomes a column.
-        return pl.DataFrame(frame).lazy()
+        return pl.DataFrame(pyarrow.table(frame)).lazy()
     except (ValueError, TypeError, pl.exceptions.PolarsError) as error:
         raise InputError(
             f"Cannot read the frame ({error}). Give each column one name and one type."

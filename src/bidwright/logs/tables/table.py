@@ -60,8 +60,8 @@ class Table(Protocol):
     def read(self, types: Types) -> Rows:
         """Load the named columns.
 
-        The types are wishes. Text comes back as Categorical where that is asked, and as numbers only if
-        every cell is a plain one. A column that has a type of its own keeps it.
+        The types are wishes. Text comes back as Categorical where that is asked, and as numbers or times
+        only if every cell is a plain one. A column that has a type of its own keeps it.
         """
         ...
 

@@ -28,10 +28,10 @@ def to_times(rows: Rows, column: str, timezone: str) -> pl.Series:
         times = cells.cast(pl.Datetime("us")) if cells.dtype == pl.Date else cells.dt.cast_time_unit("us")
     else:
         text = cells.cast(pl.String)
-        first = text[text.is_not_null().arg_max() or 0].strip()
+        first = _first(text)
         if re.fullmatch(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?", first):
             times = _from_digits(rows, column, text, first)
-        elif (regular := _from_regular_iso(text, first)) is not None:
+        elif (regular := from_regular_iso(text)) is not None:
             times = regular
         else:
             times = _from_any_spelling(rows, column, text, timezone)
@@ -46,15 +46,20 @@ def to_times(rows: Rows, column: str, timezone: str) -> pl.Series:
     return times
 
 
+def _first(text: pl.Series) -> str:
+    at = text.is_not_null().arg_max()
+    return "" if at is None else (text[at] or "").strip()
+
+
 def _in_utc(times: pl.Series, timezone: str) -> pl.Series:
     if getattr(times.dtype, "time_zone", None) is None and timezone != "UTC":
         times = times.dt.replace_time_zone(timezone, ambiguous="earliest", non_existent="null")
     return times.cast(TIME)
 
 
-def _from_regular_iso(text: pl.Series, first: str) -> pl.Series | None:
-    """The times, if all are ISO 8601 like the first."""
-    if not (match := _ISO.fullmatch(first)):
+def from_regular_iso(text: pl.Series) -> pl.Series | None:
+    """The times, if all are ISO 8601 like the first. They have a zone only if the text does."""
+    if not (match := _ISO.fullmatch(_first(text))):
         return None
     between, fraction, offset = match.groups("")
     seconds = f"%Y-%m-%d{between}%H:%M:%S"

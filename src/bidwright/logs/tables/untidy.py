@@ -46,6 +46,13 @@ def parse_untidy(
             if len(row) != width:
                 at_end = last and lines_done == len(lines)
                 raise InputError(f"{name}, line {line}: {_wrong_width(len(row), dialect, at_end=at_end)}")
+            own_lines = lines[line - first_line : lines_done]
+            # TSV is often written with no quoting at all, so its quotes may be mere text.
+            if len(own_lines) > 1 and all(text.count("\t") == width - 1 > 0 for text in own_lines):
+                raise InputError(
+                    f"{name}, line {line}: a quote opens here and runs over what look like whole rows. "
+                    "Remove it, or put the whole value in quotes and double it."
+                )
             rows.append(row)
             row_lines.append(line)
     except csv.Error as error:
