@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from bidwright.backtest.caveats import caveats
-from bidwright.backtest.evidence import Evidence, Sources, gather_evidence
+from bidwright.backtest.evidence import Evidence, gather_evidence
 from bidwright.backtest.periods import Periods, cut_into_periods
 from bidwright.backtest.results import Backtest, BudgetRun, StrategyResult
 from bidwright.backtest.scorecard import Scorecard
 from bidwright.backtest.scored import Rules, cost_nanos, market_of
+from bidwright.backtest.sources import Goal, Learning, Sources
 from bidwright.bidding import STRATEGIES, Briefing, StrategyLike
 from bidwright.bidding.catalog import NamedStrategy, find_strategy
 from bidwright.budget import Budget
@@ -48,6 +49,8 @@ def backtest(
     train: LogSource | None = None,
     model: "Models | str | PathLike[str] | None" = None,
     click_model: str = "auto",
+    goal: Goal = "click",
+    learn: Learning | None = None,
     auction: AuctionType | None = None,
     ties: Ties = "win",
     start: Moment | None = None,
@@ -64,11 +67,14 @@ def backtest(
     They are tuned on `train`, a log or RLB's totals. Click probabilities come from `model`, else from the
     log's `pctr` column, else from a `click_model` fitted to `train`. If something must be fitted and there
     is nothing to fit it to, the log is split by time.
+
+    An impression is worth its chance of the `goal` times the log's `value` column, if there is one. With
+    `learn`, each strategy goes on correcting the model from the impressions that it buys.
     """
     budgets = _budgets(budget, budget_share, daily_budget, episode)
     rules = Rules(auction, ties)
     named = [find_strategy(strategy) for strategy in _listed(strategies)]
-    sources = Sources(log, train, model, click_model, start, end, reading or ReadOptions(), seed)
+    sources = Sources(log, train, model, click_model, goal, learn, start, end, reading or ReadOptions(), seed)
     evidence = gather_evidence(sources, must_tune=any(each.strategy.needs_training for each in named))
     if not named:
         built_in = map(find_strategy, STRATEGIES)
@@ -94,7 +100,7 @@ def backtest(
         renewal=periods.renewal,
         periods=periods.count,
         pctr_source=evidence.pctr_source,
-        value_unit="expected value" if evidence.log.has("value") else "expected clicks",
+        value_unit=evidence.value_unit,
         simulated=evidence.log.has("true_pctr"),
         timeline=scorecard.timeline,
         notes=[
@@ -152,7 +158,8 @@ class _Trials:
         self, named: NamedStrategy, budget: Nanos, briefing: Briefing, optimum: Future[Optimum]
     ) -> StrategyResult:
         bidder = named.strategy.start(briefing)
-        outcome = replay(self.market, bidder, budget)
+        appraisers = self.evidence.appraisers
+        outcome = replay(self.market, bidder, budget, appraisers() if appraisers else None)
         return self.scorecard.strategy(
             named.name, bidder.settings, outcome, optimum.result(), budget, self.periods.count
         )

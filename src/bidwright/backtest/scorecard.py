@@ -12,9 +12,9 @@ from bidwright.backtest.scored import uncertain_prices
 from bidwright.bidding.bidder import Integers
 from bidwright.budget import Flight
 from bidwright.logs import AuctionLog
+from bidwright.market.exchange import Outcome, costs_nanos
 from bidwright.market.market import Market
 from bidwright.market.optimum import Optimum
-from bidwright.market.replay import Outcome, costs_nanos
 from bidwright.money import NANOS_PER_UNIT, Nanos, cpm_to_nanos, to_currency
 
 _TIMELINE_POINTS = 193

@@ -1,6 +1,6 @@
 """A log in the terms of the market: arrays in time order, and what is and is not known of each price."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -28,12 +28,6 @@ class Rules:
     def __post_init__(self) -> None:
         if self.auction not in (None, "first", "second") or self.ties not in ("win", "lose"):
             raise InputError("`auction` must be first or second, and `ties` must be win or lose.")
-
-
-def with_pctr(log: AuctionLog, pctr: Floats) -> AuctionLog:
-    """The columns that a replay reads, with these click probabilities. Dropping the rest frees memory."""
-    frame = log.frame.select(pl.selectors.by_name(MARKET_ROLES, require_all=False))
-    return replace(log, frame=frame.with_columns(pctr=pctr), features=())
 
 
 def market_of(
@@ -106,7 +100,21 @@ def refusal_to_replay(log: AuctionLog) -> str | None:
             "in the log, and a budget would run out in the middle of one. Use the log as it was before "
             "down-sampling; a weighted log can still train the click model, through --train."
         )
+    if log.has("value") and log.has("click") and _value_gives_away_clicks(log):
+        return (
+            f"In {log.name}, `value` is set only on clicked rows, so it would tell bidders which will be "
+            "clicked. Give every row the worth that was known before its auction, or pass --ignore value."
+        )
     return None
+
+
+def _value_gives_away_clicks(log: AuctionLog) -> bool:
+    unclicked = log.frame["value"].filter(~log.frame["click"])
+    return (
+        len(unclicked) >= 100
+        and unclicked.min() == unclicked.max()
+        and (log.frame["value"] != unclicked[0]).any()
+    )
 
 
 def _first_price(log: AuctionLog) -> pl.Expr:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from bidwright.backtest.scored import Rules, market_of, price_nanos
+from bidwright.backtest.scored import Rules, cost_nanos, market_of, price_nanos
 from bidwright.backtest.totals import Totals
 from bidwright.bidding import BatchBidder, Bidder, Training
 from bidwright.bidding.bidder import Floats
@@ -26,6 +26,7 @@ class PastAuctions:
 
     rehearsal: AuctionLog
     """Auctions to tune on, with `pctr` from a model that was not trained on them."""
+    has_pctr: bool
     mean_value: float
     cpm_per_value: float
     prices: Floats
@@ -35,27 +36,29 @@ class PastAuctions:
     @classmethod
     def from_log(cls, log: AuctionLog, scored: AuctionLog | None) -> "PastAuctions":
         """`scored` is the part of `log` that has a fair pCTR. Without it, all auctions get the log's CTR."""
-        won = log.frame.filter("won") if not log.frame["won"].all() else log.frame
-        worth = pl.col("value") if log.has("value") else pl.lit(1.0)
-        clicked = won.select((pl.col("click") * worth).sum()).item() if log.has("click") else 0.0
+        wins = int(log.frame["won"].sum())
+        clicks = int(log.frame["click"].sum()) if log.has("click") else 0
+        has_pctr = scored is not None
         if scored is None:
-            ctr = won["click"].mean() if clicked else 0.0
-            scored = AuctionLog(log.frame.with_columns(pctr=pl.lit(ctr)))
-        mean_value = scored.frame.select((pl.col("pctr") * worth).mean()).item()
-        summed_cpm = float(won["price"].sum())
+            scored = AuctionLog(log.frame.with_columns(pctr=pl.lit(clicks / max(wins, 1))))
+        pctr = scored.frame["pctr"].to_numpy()
+        mean_value = float((pctr * scored.frame["value"].to_numpy() if scored.has("value") else pctr).mean())
+        summed_cpm = cost_nanos(log) / NANOS_PER_CPM
         if not mean_value or not summed_cpm:
             lacking = "cost" if mean_value else "clicks and no `pctr` above 0"
             raise InputError(
                 f"{log.name} has no {lacking} to tune strategies on. Pass another log to --train."
             )
+        value_bought = clicks * mean_value / pctr.mean() if clicks else wins * mean_value
         prices, counts = np.unique(price_nanos(log), return_counts=True)
         known = prices != NO_KNOWN_PRICE
         # Every n-th row, so that each hour of the day keeps its share.
         thinned = scored.frame.gather_every(-(-len(scored) // _REHEARSAL_ROWS))
         return cls(
             rehearsal=AuctionLog(thinned),
+            has_pctr=has_pctr,
             mean_value=mean_value,
-            cpm_per_value=summed_cpm / (clicked or mean_value * len(won)),
+            cpm_per_value=float(summed_cpm / value_bought),
             prices=prices[known] / NANOS_PER_CPM,
             price_counts=counts[known].astype(np.float64),
             auctions=len(log),
@@ -70,6 +73,7 @@ class PastAuctions:
         ctr = totals.clicks / totals.impressions
         return cls(
             rehearsal=AuctionLog(pl.DataFrame({"price": drawn}).with_columns(pctr=pl.lit(ctr))),
+            has_pctr=False,
             mean_value=ctr,
             cpm_per_value=totals.summed_cpm / totals.clicks,
             prices=prices,

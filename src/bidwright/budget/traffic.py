@@ -6,14 +6,15 @@ import numpy as np
 
 from bidwright.bidding.bidder import Floats, Integers
 from bidwright.budget.flight import Flight
+from bidwright.budget.usual_day import FIRST_GUESS, usual_day
 
 _HOUR = 3600.0
 _LEVEL_KEPT_PER_HOUR = 0.5 ** (1 / 12)
 """Traffic above or below the daily profile is remembered with a half-life of 12 hours."""
-_PRIOR_AUCTIONS = 20.0
-"""The profile counts as this many auctions against those seen, and so does not move for a stray few."""
-_DAYS_OF_HISTORY, _DAYS_OF_FLAT = 2.0, 0.1
-"""What the first profile is worth against days of the flight: one from history, or else a flat one."""
+_PRIOR_AUCTIONS = 10.0
+"""History counts as this many auctions against those seen, and so does not move for a stray few."""
+_DAYS_OF_HISTORY, _DAYS_OF_GUESS = 2.0, 0.1
+"""What the first profile is worth against days of the flight: one from history, or else a guess."""
 
 
 def hourly_traffic(times: Floats, timezone: str, weights: Floats | None = None) -> Floats:
@@ -38,7 +39,7 @@ class TrafficForecast:
         """`history` is the `hourly_traffic` of an earlier log."""
         self._edges, self._hour = _hours(flight.start, flight.end, flight.zone)
         self._has_history = history is not None
-        self._prior = np.ones(24) if history is None else np.maximum(history, history.mean() / 100)
+        self._prior = FIRST_GUESS if history is None else np.maximum(history, history.mean() / 100)
         self._profile = self._prior
         self._counts, self._hours_watched = np.zeros(24), np.zeros(24)
         self._slot = -1
@@ -70,10 +71,11 @@ class TrafficForecast:
         return 1 + level * to_come
 
     def _ratio(self, seen: Floats | float, expected: Floats | float) -> Floats:
-        if self._has_history:
-            return np.divide(seen + _PRIOR_AUCTIONS, expected + _PRIOR_AUCTIONS)
-        # A flat profile has no scale to fall back on. Its first guess, an auction a second, is soon replaced.
-        return np.divide(seen, expected + 1 / _HOUR)
+        # One more second keeps the first ratio finite. With no history it guesses an auction a second.
+        ratio = np.divide(seen, expected + self._prior.mean() / _HOUR)
+        evidence = np.maximum(seen, expected)
+        trust = evidence / (evidence + _PRIOR_AUCTIONS) if self._has_history else 1
+        return np.asarray(ratio**trust)
 
     def _expected_between(self, start: float, end: float) -> float:
         return float(self._profile[self._hour] @ np.diff(np.clip(self._edges, start, end))) / _HOUR
@@ -93,8 +95,10 @@ class TrafficForecast:
         self._lately_seen = _LEVEL_KEPT_PER_HOUR * self._lately_seen + self._in_slot
         self._lately_watched *= _LEVEL_KEPT_PER_HOUR
         self._lately_watched[hour] += hours
+        if not self._has_history:
+            self._prior = usual_day(self._counts, self._hours_watched)
         scale = self._ratio(self._counts.sum(), self._prior @ self._hours_watched)
-        prior_days = _DAYS_OF_HISTORY if self._has_history else _DAYS_OF_FLAT
+        prior_days = _DAYS_OF_HISTORY if self._has_history else _DAYS_OF_GUESS
         self._profile = (prior_days * scale * self._prior + self._counts) / (prior_days + self._hours_watched)
         self._slot += 1
         self._watching_since, self._in_slot = self._edges[self._slot], 0

@@ -45,6 +45,14 @@ def backtest(
         str,
         typer.Option(metavar="NAME", help="The model to fit, if one is needed.", rich_help_panel=_LEARNING),
     ] = "auto",
+    goal: Annotated[
+        Literal["click", "conversion"],
+        typer.Option(help="What to buy. A value column gives its worth.", rich_help_panel=_LEARNING),
+    ] = "click",
+    learn: Annotated[
+        Literal["track", "thompson", "ucb"] | None,
+        typer.Option(help="Follow drift from bought results, or explore as well.", rich_help_panel=_LEARNING),
+    ] = None,
     episode: Annotated[
         int | None,
         typer.Option(metavar="N", help="Renew the budget every N auctions.", rich_help_panel=_MARKET),
@@ -84,6 +92,8 @@ def backtest(
         train=train or None,
         model=model,
         click_model=click_model,
+        goal=goal,
+        learn=learn,
         auction=auction,
         ties=ties,
         start=start,

@@ -13,6 +13,7 @@ CAUSES = {
     "outbid": "Outbid",
     "price_unknown": "Price unknown",
 }
+_CLOSE = 0.995
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def detail_columns(result: Backtest, run: BudgetRun) -> list[Column]:
     if any(s.conversions for s in run.strategies):
         columns.append(Column("Conversions", lambda s: number(s.conversions)))
     if result.simulated:
-        columns.append(Column("True expected clicks", lambda s: number(s.true_clicks)))
+        columns.append(Column("True pCTR sum", lambda s: number(s.true_clicks)))
     if any(s.undecided_auctions for s in run.strategies):
         columns.append(Column("Undecided auctions", lambda s: number(s.undecided_auctions)))
     return columns
@@ -100,8 +101,10 @@ def verdict(result: Backtest, run: BudgetRun) -> str:
         f"{best.name} {buys} {number(best.value)} {result.value_unit}, "
         f"{percent(best.share_of_optimum)} of the best possible."
     )
+    if close := [other.name for other in ranked(run)[1:] if other.value >= _CLOSE * best.value]:
+        text += f" Within {1 - _CLOSE:.1%} of it: {', '.join(close)}."
     luckiest = max(run.strategies, key=lambda strategy: strategy.clicks)
-    if luckiest.clicks > best.clicks:
+    if luckiest.clicks > best.clicks and result.value_unit == "expected clicks":
         within_noise = luckiest.clicks <= best.clicks_interval[1]
         reading = "within chance" if within_noise else "beyond its interval: check the click probabilities"
         score = f"{luckiest.clicks:,} to {best.clicks:,}"

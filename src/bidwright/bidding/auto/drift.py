@@ -3,7 +3,8 @@
 Real markets drift on every time scale, from a burst of one site's traffic to the hours of the day. The log
 of (actual spend / expected spend) is modelled as a sum of mean-reverting parts, each four times slower than
 the last, and tracked by a Kalman filter. Each part's variance is learned as well, so that a steady market is
-not chased. Only the parts that will outlast the auctions left move the forecast much.
+not chased. Only the parts that will outlast the auctions left move the forecast much. An error that no part
+can account for is taken as a lasting change, such as new targeting or a new rival.
 """
 
 import math
@@ -13,14 +14,14 @@ import numpy as np
 
 from bidwright.compiled import kernel
 
-_LIFETIMES = np.append(32.0 * 4.0 ** np.arange(7), 1e15)
-"""In auctions. The last part never reverts: it is the error of the curve itself, which starts out large."""
+_LIFETIMES = np.append(128.0 * 4.0 ** np.arange(6), 1e15)
+"""In auctions. The last part never reverts: it holds lasting changes, and the curve's own error."""
 _PARTS = len(_LIFETIMES)
-_FIRST_CURVE_VARIANCE = 0.5
+_FIRST_LASTING_VARIANCE = 0.5
 _FIRST_VARIANCE, _LEAST_VARIANCE, _MOST_VARIANCE = 0.01, 1e-4, 1.0
-_LEARNING_RATE = 0.1
+_LEARNING_RATE = 0.2
 _LARGEST_SURPRISE = 9.0
-"""Three standard deviations, squared: one freak tick must not rewrite the variances."""
+"""Three standard deviations, squared. Beyond it, the market is taken to have changed."""
 
 DRIFT = np.dtype(
     [
@@ -38,7 +39,7 @@ Drift = Any
 def reset(drift: Drift) -> None:
     drift["variance"] = _FIRST_VARIANCE
     drift["covariance"] = _FIRST_VARIANCE * np.eye(_PARTS)
-    drift["covariance"][..., -1, -1] = _FIRST_CURVE_VARIANCE
+    drift["covariance"][..., -1, -1] = _FIRST_LASTING_VARIANCE
 
 
 @kernel
@@ -59,6 +60,7 @@ def observe(drift: Drift, auctions: int, spent: float, expected: float, lump: fl
     # The update of a gamma prior by a Poisson count. It equals Kalman's for a small error, and unlike
     # Kalman's it cannot overshoot on a large one.
     error = math.log((noise + doubt * spent / expected) / total) / doubt
+    unexplained = 0.0
     for i in range(_PARTS):
         drift.part[i] += pull[i] * error
         for j in range(_PARTS):
@@ -67,9 +69,13 @@ def observe(drift: Drift, auctions: int, spent: float, expected: float, lump: fl
         memory = kept[i] * (1 - pull[i] / total)
         drift.error[i] = memory * drift.error[i] + error
         drift.error_variance[i] = memory**2 * drift.error_variance[i] + 1 / total
-        surprise = min(drift.error[i] ** 2 / drift.error_variance[i], _LARGEST_SURPRISE)
-        learned = drift.variance[i] * (1 + _LEARNING_RATE * (1 - memory) * (surprise - 1))
-        drift.variance[i] = min(max(learned, _LEAST_VARIANCE), _MOST_VARIANCE)
+        surprise = drift.error[i] ** 2 / drift.error_variance[i]
+        step = _LEARNING_RATE * (1 - memory) * (min(surprise, _LARGEST_SURPRISE) - 1)
+        drift.variance[i] = min(max(drift.variance[i] * (1 + step), _LEAST_VARIANCE), _MOST_VARIANCE)
+        unexplained = max(unexplained, (surprise - _LARGEST_SURPRISE) / drift.error_variance[i])
+    if unexplained > 0:  # It is the squared size of the change: let the lasting part move that far.
+        drift.covariance[-1, -1] += min(unexplained, _MOST_VARIANCE)
+        drift.error[:] = 0
 
 
 @kernel

@@ -17,7 +17,7 @@ import numpy as np
 from bidwright.compiled import kernel
 
 BINS_PER_DOUBLING = 8
-_LOWEST_DOUBLING, _BINS = -28, 640
+_LOWEST_DOUBLING, _BINS = -28, 80 * BINS_PER_DOUBLING
 _MULTIPLIERS = 2.0 ** (_LOWEST_DOUBLING + np.arange(_BINS + 1) / BINS_PER_DOUBLING)
 _TOP = _BINS - 1.0
 

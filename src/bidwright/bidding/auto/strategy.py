@@ -12,10 +12,10 @@ from bidwright.bidding.bidder import Auction, Bidder, Feedback, Floats, Progress
 from bidwright.bidding.strategy import Briefing, Strategy
 from bidwright.compiled import kernel
 
-_LONGEST_TICK = 256
-_MEMORY = 100_000
+_LONGEST_TICK = 512
+_MEMORY = 30_000
 """In auctions."""
-_NOISE = 2.0
+_NOISE = 3.0
 """Wins come in clusters, which makes a tick's spend about this much noisier than independent wins would."""
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
@@ -40,7 +40,9 @@ class Auto(Strategy):
         state = np.zeros(1, _STATE)
         state["level"] = 1
         drift.reset(state["drift"])
-        auctions = min(math.isqrt(briefing.auctions), _LONGEST_TICK) if briefing.auctions else _LONGEST_TICK
+        auctions = (
+            min(2 * math.isqrt(briefing.auctions), _LONGEST_TICK) if briefing.auctions else _LONGEST_TICK
+        )
         return Bidder(_bid, state.view(np.float64), _learn, Tick(auctions, warm_up=True))
 
 

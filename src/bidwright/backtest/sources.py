@@ -1,0 +1,55 @@
+"""What a backtest is given to read and to learn from."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING, Literal, get_args
+
+from bidwright.backtest.scored import MARKET_ROLES
+from bidwright.budget.flight import Moment
+from bidwright.errors import InputError
+from bidwright.logs import AuctionLog, LogSource, ReadOptions, read_log
+
+if TYPE_CHECKING:
+    from bidwright.models import Models
+
+Goal = Literal["click", "conversion"]
+Learning = Literal["track", "thompson", "ucb"]
+"""Bid by the Bayesian layer's mean, by a draw from it, or by its upper bound."""
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The arguments of `backtest` that have these names."""
+
+    log: LogSource
+    train: LogSource | None
+    model: "Models | str | PathLike[str] | None"
+    click_model: str
+    goal: Goal
+    learn: Learning | None
+    start: Moment | None
+    end: Moment | None
+    reading: ReadOptions
+    seed: int
+
+    def __post_init__(self) -> None:
+        if self.goal not in get_args(Goal) or self.learn not in (None, *get_args(Learning)):
+            raise InputError("`goal` must be click or conversion, and `learn` track, thompson or ucb.")
+
+    @property
+    def wants_model(self) -> bool:
+        """Whether a `pctr` column will not do."""
+        return self.model is not None or self.goal != "click" or self.learn is not None
+
+    def read(self, source: LogSource, *, for_model: bool) -> AuctionLog:
+        """Features take most of a log's memory, so they are loaded only if a model will need them."""
+
+        def needed(offered: Collection[str]) -> Collection[str]:
+            return (
+                set(offered) - {"auction_id"}
+                if for_model or "pctr" not in offered
+                else MARKET_ROLES & set(offered)
+            )
+
+        return read_log(source, self.reading, keep=needed)

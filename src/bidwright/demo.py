@@ -1,0 +1,44 @@
+"""The whole path on a simulated week: write logs, train, tune, replay and report."""
+
+from datetime import timedelta
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from bidwright.backtest import Backtest, backtest
+from bidwright.market.simulation import FIRST_DAY, MarketSettings, simulate
+from bidwright.models import train
+from bidwright.output import replacing
+from bidwright.report.backtest_page import write_backtest_page
+
+BUDGET_SHARE = "1/8"
+_DAYS = {"train": range(4), "tune": range(4, 5), "test": range(5, 7)}
+# Ten times iPinYou's click rate, so that a log small enough to wait for has clicks to learn from.
+_MARKET = MarketSettings(ctr=0.008)
+
+
+class Demo(NamedTuple):
+    backtest: Backtest
+    test_log: Path
+    tuning_log: Path
+    models: Path
+    report: Path
+
+
+def run_demo(out: str | PathLike[str], *, auctions: int = 350_000, seed: int = 0) -> Demo:
+    """Leave `train`, `tune` and `test` logs, the models and `report.html` in the folder `out`."""
+    folder = Path(out)
+    week = simulate(auctions, days=7, seed=seed, settings=_MARKET)
+    logs = {name: folder / f"{name}.parquet" for name in _DAYS}
+    for name, days in _DAYS.items():
+        dates = [FIRST_DAY + timedelta(days=day) for day in days]
+        with replacing(logs[name]) as draft:
+            week.filter(pl.col("time").dt.date().is_in(dates)).write_parquet(draft)
+
+    models, report = folder / "models", folder / "report.html"
+    trained = train(logs["train"], models, seed=seed)
+    result = backtest(logs["test"], train=logs["tune"], model=trained, budget_share=BUDGET_SHARE, seed=seed)
+    write_backtest_page(result, report)
+    return Demo(result, logs["test"], logs["tune"], models, report)

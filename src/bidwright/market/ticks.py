@@ -1,0 +1,36 @@
+"""Where the ticks of a replay begin and end."""
+
+import numpy as np
+
+from bidwright.bidding.bidder import Floats, Integers, Tick
+from bidwright.compiled import kernel
+from bidwright.market.market import Market
+
+WHOLE_PERIOD = Tick(auctions=2**62, seconds=np.inf)
+
+
+def cut_into_ticks(market: Market, tick: Tick) -> Integers:
+    """A row for each tick: its period's first auction, its own first auction, and the one after its last."""
+    auctions, seconds, warm_up = tick
+    return _cut(market.period_edges, market.auctions.time, max(int(auctions), 1), float(seconds), warm_up)
+
+
+@kernel
+def _cut(period_edges: Integers, time: Floats, auctions: int, seconds: float, warm_up: bool) -> Integers:
+    ticks = []
+    for period in range(len(period_edges) - 1):
+        start = opened = period_edges[period]
+        while start < period_edges[period + 1]:
+            length = min(auctions, 2 + start // 8) if warm_up else auctions
+            stop = min(start + length, period_edges[period + 1])
+            deadline = (np.floor(time[start] / seconds) + 1) * seconds
+            if time[start] < deadline <= time[stop - 1]:
+                stop = start + 1
+                while time[stop] < deadline:
+                    stop += 1
+            ticks.append((opened, start, stop))
+            start = stop
+    rows = np.empty((len(ticks), 3), np.int64)
+    for number, (opened, start, stop) in enumerate(ticks):
+        rows[number, 0], rows[number, 1], rows[number, 2] = opened, start, stop
+    return rows

@@ -1,0 +1,13 @@
+from bidwright.backtest import backtest
+from bidwright.demo import BUDGET_SHARE, run_demo
+
+
+def test_leaves_a_report_and_the_files_to_repeat_it(tmp_path):
+    demo = run_demo(tmp_path / "new", auctions=30_000)
+
+    again = backtest(demo.test_log, train=demo.tuning_log, model=demo.models, budget_share=BUDGET_SHARE)
+
+    assert again == demo.backtest
+    assert demo.backtest.simulated
+    assert demo.backtest["auto"].true_clicks > demo.backtest["fixed"].true_clicks
+    assert "simulated" in demo.report.read_text(encoding="utf-8")
