@@ -80,3 +80,9 @@ def test_an_overlong_line_is_refused(write, monkeypatch):
     monkeypatch.setattr(streams, "MAX_LINE_BYTES", 1 << 20)
     with pytest.raises(InputError, match="line of over 1 MB"):
         open_tables(write("x" * (2 << 20)))
+
+
+@pytest.mark.parametrize(("cell", "text"), [('"x, y"', "x, y"), ('" x, y"', "x, y"), ('"x, "', "x,")])
+def test_only_the_ends_of_quoted_text_are_trimmed(write, cell, text):
+    [table] = open_tables(write(f"a,b\n1,{cell}\n"), known=NAMES)
+    assert table.read({"b": pl.String}).frame["b"].to_list() == [text]

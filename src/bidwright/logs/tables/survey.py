@@ -39,7 +39,7 @@ def survey(block: bytes, dialect: Dialect) -> Survey | None:
         if (counts != (len(dialect.names) - 1) % 256).any() or _has_blank_row(text, starts, separator):
             return None
         if not padded and separator != _SPACE and block.find(b" ", start, stop) >= 0:
-            padded = _has_padding(text, separators)
+            padded = _has_padding(text, separators, quoted=quoted)
         start = stop
     return Survey(padded)
 
@@ -84,6 +84,13 @@ def _has_blank_row(text: NDArray[np.uint8], starts: NDArray[np.intp], separator:
     return not filled(text[starts]).all() and not np.logical_or.reduceat(filled(text), starts).all()
 
 
-def _has_padding(text: NDArray[np.uint8], separators: NDArray[np.bool_]) -> bool:
-    spaces, edges = text == _SPACE, separators | (text < _SPACE) | (text == _QUOTE)
-    return bool(spaces[0] or (spaces[1:] & edges[:-1]).any() or (spaces[:-1] & edges[1:]).any())
+def _has_padding(text: NDArray[np.uint8], separators: NDArray[np.bool_], *, quoted: bool) -> bool:
+    spaces, edges = text == _SPACE, separators | (text < _SPACE)
+    quotes = text == _QUOTE
+    edges |= quotes
+    pairs = np.flatnonzero((spaces[1:] & edges[:-1]) | (spaces[:-1] & edges[1:]))
+    if quoted and len(pairs):
+        # A separator inside quotes, as in a user agent's "KHTML, like Gecko", is no edge.
+        inside = np.searchsorted(np.flatnonzero(quotes), pairs) % 2 == 1
+        pairs = pairs[~(inside & (separators[pairs] | separators[pairs + 1]))]
+    return bool(spaces[0] or len(pairs))
