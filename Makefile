@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: setup demo test lint lock
+.PHONY: setup demo test lint lock forget-kernels
 
 setup: $(INSTALLED)
 
@@ -22,6 +22,9 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+forget-kernels:
+	find src -name '*.nb[ic]' -delete
 
 # Needs uv. Without its header the lock file names no package index.
 lock:

@@ -10,6 +10,14 @@ from typing import NamedTuple
 
 BIDWRIGHT = Path(sys.executable).with_name("bidwright")
 
+# A child's peak memory starts from its parent's, so a small process of its own has to start the command.
+_WATCH = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 
 def data_folder() -> Path:
     if "BIDWRIGHT_DATA" not in os.environ:
@@ -35,15 +43,9 @@ class Process(NamedTuple):
 
 def run_command(*arguments: object, **environment: str) -> Process:
     """Run `bidwright` as a user would, and measure the whole process."""
-    started = time.perf_counter()
-    child = subprocess.Popen(
-        [BIDWRIGHT, *map(str, arguments)], stdout=subprocess.DEVNULL, env=os.environ | environment
-    )
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise subprocess.CalledProcessError(child.returncode, child.args)
-    return Process(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9)
+    command = [sys.executable, "-c", _WATCH, BIDWRIGHT, *map(str, arguments)]
+    seconds, kibibytes = map(float, subprocess.check_output(command, env=os.environ | environment).split())
+    return Process(seconds, kibibytes * 1024 / 1e9)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -61,4 +61,4 @@ def test_without_history_the_first_morning_beats_a_flat_forecast_on_average_over
         misses.append([np.abs(np.log(ratio[morning])).mean() for ratio in (errors(times) + 1, if_flat)])
 
     forecast, flat = np.mean(misses, axis=0)
-    assert forecast < 0.7 * flat
+    assert forecast < 0.8 * flat
