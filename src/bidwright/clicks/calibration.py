@@ -20,7 +20,8 @@ class Calibration(msgspec.Struct, frozen=True):
     slopes: tuple[float, ...]
 
     def logits(self, scores: Floats) -> Floats:
-        return self.intercept + scores @ np.array(self.slopes)
+        logits: Floats = self.intercept + scores @ np.array(self.slopes)
+        return logits
 
     def refined(self, scores: Floats, labels: Floats, weights: Floats) -> Self:
         """This calibration, moved as far as held-out `scores` of shape (rows, models) justify."""

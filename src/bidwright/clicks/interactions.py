@@ -1,6 +1,5 @@
 """A network that adds to the logit what a linear model cannot: interactions, and the user's history."""
 
-import math
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
@@ -103,10 +102,9 @@ class Interactions(msgspec.Struct, frozen=True, dict=True):
     def _arguments(self, inputs: Inputs) -> tuple[NDArray[np.int32], History | None]:
         if not self.uses_history or inputs.history is None:
             return inputs.ids, None
-        context = inputs.history.context
-        return np.hstack(
-            [inputs.ids, context.reshape(len(context), math.prod(context.shape[1:]))]
-        ), inputs.history
+        # Only the most specific context field is embedded: the others are just compared with the request's.
+        places = inputs.history.context[:, :, -1:].transpose(2, 0, 1)
+        return np.hstack([inputs.ids, *places]), inputs.history
 
     def _holding(self, network: "Network", epochs: int) -> Self:
         import jax

@@ -107,7 +107,7 @@ class LogHistories:
         if log.has("click_time"):
             known = log.frame["click_time"].gather(rows).dt.epoch("us").fill_null(known)
         # A skewed clock must not make a click known before its own auction.
-        return np.maximum(known.to_numpy(), shown).astype(np.int64)
+        return known.clip(lower_bound=pl.Series(shown)).to_numpy()
 
     def _events(self, rows: NDArray[np.int64], times: NDArray[np.int64]) -> _Events:
         keys = self._key(self._users[rows], np.searchsorted(self._moments, times, side="right"))

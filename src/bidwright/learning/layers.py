@@ -5,6 +5,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.lax import optimization_barrier
 
 from bidwright.features.fields import PADDING
 from bidwright.features.layout import Layout
@@ -24,6 +25,24 @@ class Dense(eqx.Module):
     def __call__(self, x: Array) -> Array:
         flat = x.reshape(-1, x.shape[-1]) @ self.weight + self.bias
         return flat.reshape(*x.shape[:-1], -1)
+
+
+@jax.custom_vjp
+def batched_product(left: Array, right: Array) -> Array:
+    """`left @ right` for batches of small matrices.
+
+    Its gradient transposes in steps of their own. Left to itself, XLA folds them into the product, and for
+    that form it has no fast kernel on a CPU.
+    """
+    return left @ right
+
+
+def _product_gradients(operands: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
+    left, right = operands
+    return gradient @ right.mT, optimization_barrier(optimization_barrier(left.mT) @ gradient)
+
+
+batched_product.defvjp(lambda left, right: (left @ right, (left, right)), _product_gradients)
 
 
 def field_vectors(embeddings: Array, ids: Array, layout: Layout) -> Array:

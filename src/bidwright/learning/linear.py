@@ -80,7 +80,8 @@ class Regression:
         def product(vector: Floats) -> Floats:
             vector = scale * vector
             result: Floats = self._transposed @ (curvature * (self.design @ vector)) + precision * vector
-            return np.multiply(scale, result)
+            result *= scale
+            return result
 
         hessian = LinearOperator((len(scale), len(scale)), matvec=product, dtype=np.float64)
         solution: Floats = scale * cg(hessian, scale * target, rtol=0.1, maxiter=_MAX_CG_STEPS)[0]

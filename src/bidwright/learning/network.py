@@ -22,7 +22,7 @@ _BATCHES_A_CALL = 8
 _AVERAGING_RATE = 0.02
 _FIRST_SQUARES = 0.01
 # Prediction pads to one of a few sizes, since each size is compiled once.
-_PREDICTION_SIZES = (8, 64, 2048)
+_PREDICTION_SIZES = (8, 64, 1024)
 
 
 class Network(eqx.Module):
@@ -125,13 +125,14 @@ def _steps(
         changes, adam = _adam(optimiser).update(head_gradients, state.adam, head)
         gradients += shares[batch.ids, None] * embeddings
 
-        # Gather each id's gradients at one of its places in the batch, which costs nothing per table row.
+        # Sum each id's gradients at one of its places in the batch. Only the rows in use are touched, so a
+        # step costs the same however large the table is.
         ids = batch.ids.ravel()
         owners = state.owners.at[ids].set(jnp.arange(len(ids)))
         gradients = jax.ops.segment_sum(gradients.reshape(len(ids), -1), owners[ids], len(ids))
         squares = state.squares.at[ids].add(jnp.mean(gradients**2, axis=1))
-        rates = jnp.where(ids == PADDING, 0, optimiser.table_rate * jax.lax.rsqrt(squares[ids]))
-        table = table.at[ids].add(-rates[:, None] * gradients)
+        rates = jnp.where(ids == PADDING, 0, -optimiser.table_rate * jax.lax.rsqrt(squares[ids]))
+        table = table.at[ids].add(rates[:, None] * gradients)
         head = optax.apply_updates(head, changes)
         average = optax.incremental_update(head, state.average, _AVERAGING_RATE)
         return _State(Network(table, head), squares, owners, adam, average)

@@ -9,7 +9,7 @@ from jax import Array
 from bidwright.clicks.networks.fm import pairwise
 from bidwright.features.history import KEPT, LENGTH, History
 from bidwright.features.layout import Layout
-from bidwright.learning.layers import Dense, field_vectors
+from bidwright.learning.layers import Dense, batched_product, field_vectors
 
 # An event's age enters as how far it has faded at each of these half-lives: 10 minutes to a week.
 _HALF_LIVES_S = np.array([600, 3600, 6 * 3600, 86_400, 7 * 86_400], dtype=np.float32)
@@ -20,14 +20,14 @@ _HIDDEN = 16
 class TransformerFM(eqx.Module):
     """The history becomes one more field of the factorisation machine, and also adds a term of its own.
 
-    `ids` holds the request's slots and then the context of each event. An empty history adds exactly nothing.
+    `ids` holds the request's slots and then the last context field of each event. An empty history adds exactly nothing.
     """
 
     layout: Layout = eqx.field(static=True)
     width: int = eqx.field(static=True)
     describe: Dense
     position: Array
-    query_key_value: Dense
+    query: Dense
     feed_forward: Dense
     hidden: Dense
     output: Dense
@@ -37,7 +37,7 @@ class TransformerFM(eqx.Module):
         traits = 2 * (1 + len(_HALF_LIVES_S) + len(layout.context_slots))
         self.describe = Dense(traits, embedding_size, rng, scale=0.3)
         self.position = jax.device_put(np.zeros((LENGTH, embedding_size), np.float32))
-        self.query_key_value = Dense(embedding_size, 3 * embedding_size, rng)
+        self.query = Dense(embedding_size, embedding_size, rng, scale=0.3)
         self.feed_forward = Dense(embedding_size, embedding_size, rng, scale=0.3)
         self.hidden = Dense(len(KEPT) * (embedding_size + 1), _HIDDEN, rng)
         self.output = Dense(_HIDDEN, 1, rng, scale=0.1)
@@ -46,8 +46,7 @@ class TransformerFM(eqx.Module):
         vectors = field_vectors(embeddings, ids, self.layout)
         present = jnp.asarray(history.ages >= 0)
         events = self._events(embeddings, ids, history)
-        events += self._attention(events, present)
-        events += jax.nn.relu(self.feed_forward(events))
+        events += jax.nn.relu(self.feed_forward(self._attention(events, present)))
         events *= present[:, :, None]
 
         count = present.sum(axis=1)
@@ -59,16 +58,15 @@ class TransformerFM(eqx.Module):
 
     def _events(self, embeddings: Array, ids: Array, history: History) -> Array:
         """(batch, LENGTH, width): what each event was, how old it is, and what it shares with the request."""
-        shape = (len(ids), LENGTH, len(self.layout.context_slots))
-        context = embeddings[:, self.layout.slots :].reshape(*shape, self.width).sum(axis=2)
         same = history.context == ids[:, None, np.array(self.layout.context_slots, dtype=int)]
         faded = jnp.exp2(-jnp.maximum(history.ages, 0)[:, :, None] / _HALF_LIVES_S)
-        traits = jnp.concatenate([jnp.ones((*shape[:2], 1)), faded, same], axis=2)
+        traits = jnp.concatenate([jnp.ones((len(ids), LENGTH, 1)), faded, same], axis=2)
         by_kind = jnp.concatenate([traits * ~_IS_CLICK, traits * _IS_CLICK], axis=2)
-        return context + self.describe(by_kind) + self.position
+        places = embeddings[:, self.layout.slots :] if self.layout.context_slots else 0
+        return places + self.describe(by_kind) + self.position
 
     def _attention(self, events: Array, present: Array) -> Array:
-        query, key, value = jnp.split(self.query_key_value(events), 3, axis=2)
-        logits = jnp.sum(query[:, :, None] * key[:, None], axis=3) / self.width**0.5
+        """With one head, the key map folds into the query map, and the value map into the next layer."""
+        logits = batched_product(self.query(events), events.mT)
         weights = jax.nn.softmax(jnp.where(present[:, None], logits, -1e9), axis=2)
-        return jnp.sum(weights[:, :, :, None] * value[:, None], axis=2)
+        return batched_product(weights, events)
