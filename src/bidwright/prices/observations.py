@@ -1,0 +1,96 @@
+"""What each row of a log shows of its market price: the price itself, or only a bound on it."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from bidwright.errors import InputError
+from bidwright.learning.linear import Floats
+from bidwright.logs.log import AuctionLog
+from bidwright.money import NANOS_PER_CPM, cpm_to_nanos
+
+Ties = Literal["win", "lose"]
+Flags = NDArray[np.bool_]
+
+PRICE_ROLES = ("price", "min_to_win", "bid", "won", "auction_type", "floor", "weight")
+
+
+class Observations(NamedTuple):
+    """Each row's market price lies from `low` to `high`, both included. Amounts are nanos, held as floats."""
+
+    low: Floats
+    high: Floats
+    """Infinite on a lost auction."""
+    exact: Flags
+    bid: Floats
+    """NaN where the log does not give it."""
+    floor: Floats
+    weights: Floats
+
+    @classmethod
+    def of(cls, log: AuctionLog, ties: Ties) -> "Observations":
+        price, reported, bid = (_nanos(log, role) for role in ("price", "min_to_win", "bid"))
+        first_price, margin = _first_price(log), float(ties == "lose")
+        known = np.where(np.isnan(reported), np.where(first_price, np.nan, price), reported)
+        exact, lost = ~np.isnan(known), ~won(log)
+        bid = np.where(first_price & ~np.isnan(price), price, bid)
+        low = np.where(lost, np.nan_to_num(bid + 1 - margin), 0)
+        high = np.where(lost | np.isnan(bid), np.inf, np.maximum(bid - margin, 0))
+        weights = log.frame["weight"].to_numpy() if log.has("weight") else np.ones(len(log))
+        floor = np.nan_to_num(_nanos(log, "floor"))
+        return cls(np.where(exact, known, low), np.where(exact, known, high), exact, bid, floor, weights)
+
+    @property
+    def bounded(self) -> Flags:
+        """Rows that show a price, or one that was enough."""
+        return np.isfinite(self.high)
+
+    @property
+    def informative(self) -> Flags:
+        return self.bounded | (self.low > 0)
+
+    @property
+    def end(self) -> float:
+        """The highest CPM that any row speaks of."""
+        return float(np.fmax(self.low, np.where(self.bounded, self.high, 0)).max()) / NANOS_PER_CPM
+
+    def take(self, rows: NDArray[Any] | slice) -> "Observations":
+        return Observations(*(part[rows] for part in self))  # type: ignore[arg-type]
+
+
+def has_prices(log: AuctionLog) -> bool:
+    """Whether some row shows a price, or a bid that was enough."""
+    return bool(Observations.of(log, "win").bounded.any())
+
+
+def tie_rule(log: AuctionLog, given: Ties | None = None) -> Ties:
+    """Unless `given`, ties are taken to lose if no second-price win has a price equal to its bid."""
+    check_ties(given)
+    if given is not None:
+        return given
+    tied = (_nanos(log, "price") == _nanos(log, "bid")) & won(log) & ~_first_price(log)
+    return "win" if tied.any() else "lose"
+
+
+def check_ties(ties: str | None) -> None:
+    if ties not in (None, "win", "lose"):
+        raise InputError(f"The tie rule is {ties!r}: it must be win or lose.")
+
+
+def won(log: AuctionLog) -> Flags:
+    return log.frame["won"].to_numpy() if log.has("won") else np.zeros(len(log), np.bool_)
+
+
+def _first_price(log: AuctionLog) -> Flags:
+    if not log.has("auction_type"):
+        return np.zeros(len(log), np.bool_)
+    return (log.frame["auction_type"] == "first").to_numpy()
+
+
+def _nanos(log: AuctionLog, role: str) -> Floats:
+    if not log.has(role):
+        return np.full(len(log), np.nan)
+    cpm = log.frame[role].cast(pl.Float64)
+    return np.where(cpm.is_null().to_numpy(), np.nan, cpm_to_nanos(cpm.fill_null(0).to_numpy()))
