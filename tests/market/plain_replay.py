@@ -36,6 +36,7 @@ def plain_replay(rows, bidder, budget, *, ties, episode):
                 tick_start,
                 Auctions(*map(np.array, zip(*map(_auction, rows[tick_start : number + 1]), strict=True))),
                 np.array(bids[tick_start:]) / 1e6,
+                np.array(bids[tick_start:]) / 1e6,
                 np.array([cost is not None for cost in costs[tick_start:]]),
                 np.array([cost or 0 for cost in costs[tick_start:]]) / 1e6,
                 np.array(sorted(arrived), np.int64),

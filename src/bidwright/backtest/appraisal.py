@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from bidwright.arrays import Floats
 from bidwright.backtest.sources import Learning
-from bidwright.bidding.bidder import Feedback, Floats
+from bidwright.bidding.bidder import Feedback
 from bidwright.clicks import ClickPosterior, Scored
 
 _WAIT_FOR_CLICK_S = 300

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from bidwright.backtest.scored import refusal_to_replay, seconds
+from bidwright.backtest.orders import Orders
+from bidwright.backtest.scored import Rules, cost_nanos, refusal_to_replay, seconds
 from bidwright.backtest.sources import Sources
 from bidwright.backtest.split import Split
 from bidwright.backtest.totals import read_totals
 from bidwright.backtest.training import PastAuctions
-from bidwright.bidding.bidder import Floats
-from bidwright.budget import Flight, hourly_traffic
+from bidwright.bidding.shading.win_curves import WinCurves
+from bidwright.budget import Flight, TrafficHistory
 from bidwright.errors import InputError
 from bidwright.logs import AuctionLog
 from bidwright.market.replay import Appraisers
@@ -24,15 +25,17 @@ class Evidence:
     """The auctions to replay, in time order, with `pctr`."""
     flight: Flight | None
     past: PastAuctions | None
-    traffic: Floats | None
-    """Auctions in each hour of the day, before the flight."""
+    traffic: TrafficHistory | None
+    cost: int
+    """What the log's own bidder paid for them, in nanos."""
+    win_curves: WinCurves | None
     appraisers: Appraisers | None
     pctr_source: str
     value_unit: str
     notes: list[str]
 
 
-def gather_evidence(sources: Sources, *, must_tune: bool) -> Evidence:
+def gather_evidence(sources: Sources, orders: Orders, rules: Rules, *, must_tune: bool) -> Evidence:
     """Read, split and score. With `must_tune`, the evidence has a `past` or the reason is raised."""
     notes: list[str] = []
     split = _read_flight(sources, notes)
@@ -79,6 +82,8 @@ def gather_evidence(sources: Sources, *, must_tune: bool) -> Evidence:
         flight=split.flight,
         past=past,
         traffic=_traffic(split.earlier if training is None else training),
+        cost=cost_nanos(split.replayed),
+        win_curves=None,
         appraisers=valuer.appraisers(split) if valuer else None,
         pctr_source=f"the {valuer.click.name} click model" if valuer else "the log's pctr column",
         value_unit="expected value" if split.log.has("value") else f"expected {sources.goal}s",
@@ -139,8 +144,10 @@ def _past(training: AuctionLog | None, valuer: "Valuer | None") -> PastAuctions 
     return PastAuctions.from_log(training, training if training.has("pctr") else None)
 
 
-def _traffic(log: AuctionLog) -> Floats | None:
+def _traffic(log: AuctionLog) -> TrafficHistory | None:
     times = seconds(log, "time")
     if times is None or not len(times):
         return None
-    return hourly_traffic(times, log.timezone, log.frame["weight"].to_numpy() if log.has("weight") else None)
+    return TrafficHistory.of(
+        times, log.timezone, log.frame["weight"].to_numpy() if log.has("weight") else None
+    )

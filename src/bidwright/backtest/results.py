@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from bidwright.backtest.periods import Renewal
+from bidwright.backtest.stage import Renewal
 
 
 class Curves(msgspec.Struct, frozen=True):
@@ -37,7 +37,10 @@ class Causes(msgspec.Struct, frozen=True):
 
     budget_gone: float
     """The money left was less than the price."""
+    slot_budget_gone: float
+    """The flight or day had the money, but the slot or the pacing plan did not."""
     no_bid: float
+    """As when the pCTR was under a slot's threshold."""
     under_floor: float
     outbid: float
     price_unknown: float
@@ -65,6 +68,8 @@ class StrategyResult(Purchase, frozen=True, kw_only=True):
     """The value of the optimum's auctions that were not bought."""
     other_value: float
     """The value bought outside the optimum's auctions, which makes up for part of that."""
+    estimated_impressions: int
+    """Bought at a price that a model filled in."""
     undecided_auctions: int
     """Counted as lost, because the log cannot say whether the bid would have won."""
 
@@ -103,6 +108,8 @@ class Backtest(BudgetRun, frozen=True):
     pctr_source: str
     value_unit: str
     simulated: bool
+    estimated: bool
+    """Whether a price model filled in the prices that the log does not show."""
     timeline: list[datetime] | list[int]
     """Times, or counts of auctions where the log has none."""
     notes: list[str]

@@ -1,41 +1,30 @@
 """The backtest: every strategy at every budget, beside the hindsight optimum."""
 
-import os
-from collections import Counter
-from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
-from fractions import Fraction
+from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from bidwright.backtest.caveats import caveats
-from bidwright.backtest.evidence import Evidence, gather_evidence
-from bidwright.backtest.periods import Periods, cut_into_periods
-from bidwright.backtest.results import Backtest, BudgetRun, StrategyResult
+from bidwright.backtest.evidence import gather_evidence
+from bidwright.backtest.orders import Orders, Share, listed
+from bidwright.backtest.results import Backtest
 from bidwright.backtest.scorecard import Scorecard
-from bidwright.backtest.scored import Rules, cost_nanos, market_of
+from bidwright.backtest.scored import Rules
 from bidwright.backtest.sources import Goal, Learning, Sources
-from bidwright.bidding import STRATEGIES, Briefing, StrategyLike
-from bidwright.bidding.catalog import NamedStrategy, find_strategy
-from bidwright.budget import Budget
+from bidwright.backtest.stage import Stage
+from bidwright.backtest.trials import run_trials
+from bidwright.bidding import StrategyLike
+from bidwright.bidding.catalog import USUAL_STRATEGIES, find_strategy
+from bidwright.budget import Pacing
 from bidwright.budget.flight import Moment
-from bidwright.errors import InputError
 from bidwright.logs import LogSource, ReadOptions
-from bidwright.market.market import AuctionType, Market, Ties
-from bidwright.market.optimum import Optimum, hindsight_optimum
-from bidwright.market.replay import replay
-from bidwright.money import Nanos, to_currency
-from bidwright.progress import track
+from bidwright.market.market import AuctionType, Ties
+from bidwright.money import to_currency
 
 if TYPE_CHECKING:
     from bidwright.models import Models
-
-Share = float | str | Fraction
-
-_MAX_THREADS = 8
 
 
 def backtest(
@@ -44,15 +33,23 @@ def backtest(
     budget: float | Sequence[float] | None = None,
     budget_share: Share | Sequence[Share] | None = None,
     daily_budget: float | Sequence[float] | None = None,
+    budget_changes: Mapping[Moment, float] | None = None,
     episode: int | None = None,
+    pacing: Pacing = "value",
+    dayparts: str | Sequence[str] | None = None,
+    max_bid: float | None = None,
+    max_cpc: float | None = None,
+    max_cpa: float | None = None,
     strategies: StrategyLike | Sequence[StrategyLike] | None = None,
     train: LogSource | None = None,
     model: "Models | str | PathLike[str] | None" = None,
     click_model: str = "auto",
     goal: Goal = "click",
     learn: Learning | None = None,
+    estimate_prices: bool | None = None,
     auction: AuctionType | None = None,
     ties: Ties = "win",
+    notice_delay: float = 0,
     start: Moment | None = None,
     end: Moment | None = None,
     reading: ReadOptions | None = None,
@@ -60,139 +57,71 @@ def backtest(
 ) -> Backtest:
     """Replay strategies over a log, and measure each against the best that the budget could have bought.
 
-    Give one of `budget` (currency, for the flight or for each `episode` of so many auctions), `budget_share`
-    (of what the log cost) and `daily_budget`. A list runs several budgets.
+    Give `budget` (currency, for the flight or for each `episode` of so many auctions) or `budget_share` (of
+    what the log cost), a `daily_budget`, or one of each. A list runs several budgets.
 
-    `strategies` defaults to `auto`, followed by each built-in one that can run without a further split.
+    `strategies` defaults to `auto`, followed by the usual rivals that can run without a further split.
     They are tuned on `train`, a log or RLB's totals. Click probabilities come from `model`, else from the
     log's `pctr` column, else from a `click_model` fitted to `train`. If something must be fitted and there
     is nothing to fit it to, the log is split by time.
 
-    An impression is worth its chance of the `goal` times the log's `value` column, if there is one. With
-    `learn`, each strategy goes on correcting the model from the impressions that it buys.
+    The other arguments are the command's options of the same names: see docs/backtest.md and docs/pacing.md.
     """
-    budgets = _budgets(budget, budget_share, daily_budget, episode)
-    rules = Rules(auction, ties)
-    named = [find_strategy(strategy) for strategy in _listed(strategies)]
-    sources = Sources(log, train, model, click_model, goal, learn, start, end, reading or ReadOptions(), seed)
-    evidence = gather_evidence(sources, must_tune=any(each.strategy.needs_training for each in named))
+    orders = Orders(
+        budget,
+        budget_share,
+        daily_budget,
+        budget_changes or {},
+        episode,
+        pacing,
+        listed(dayparts),
+        max_cpc,
+        max_cpa,
+    )
+    rules = Rules(auction, ties, notice_delay, max_bid, orders.cost_cap(goal))
+    named = [find_strategy(strategy) for strategy in listed(strategies)]
+    sources = Sources(
+        log,
+        train,
+        model,
+        click_model,
+        goal,
+        learn,
+        estimate_prices,
+        start,
+        end,
+        reading or ReadOptions(),
+        seed,
+    )
+    evidence = gather_evidence(
+        sources, orders, rules, must_tune=any(each.strategy.needs_training for each in named)
+    )
     if not named:
-        built_in = map(find_strategy, STRATEGIES)
-        named = [each for each in built_in if evidence.past or not each.strategy.needs_training]
+        usual = map(find_strategy, USUAL_STRATEGIES)
+        named = [each for each in usual if evidence.past or not each.strategy.needs_training]
 
-    periods = cut_into_periods(evidence, episode, daily=bool(_listed(daily_budget)))
-    market = market_of(evidence.log, rules, periods.edges, periods.forecast)
-    scorecard = Scorecard(evidence.log, market, evidence.flight)
-    cost = cost_nanos(evidence.log)
-    amounts = [each.per_period(cost * periods.share_of_log) for each in budgets]
-    first, *others = _Trials(evidence, rules, periods, market, scorecard).run(named, amounts)
+    stage = Stage.of(evidence, rules, episode)
+    scorecard = Scorecard(evidence.log, stage.market, evidence.flight)
+    terms = orders.terms(evidence.cost * stage.share_of_log, evidence.flight)
+    first, *others = run_trials(stage, scorecard, named, terms)
 
-    first_price = market.auctions.first_price
+    first_price, money = stage.market.auctions.first_price, stage.money(terms[0])
     return Backtest(
         **msgspec.structs.asdict(first),
         log=evidence.log.name,
         auctions=len(evidence.log),
-        clicks=len(market.clicked) if evidence.log.has("click") else None,
-        cost=to_currency(cost),
+        clicks=len(stage.market.clicked) if evidence.log.has("click") else None,
+        cost=to_currency(evidence.cost),
         auction="first" if first_price.all() else "mixed" if first_price.any() else "second",
         ties=ties,
         flight=None if evidence.flight is None else str(evidence.flight),
-        renewal=periods.renewal,
-        periods=periods.count,
+        renewal=money.renewal,
+        periods=money.periods,
         pctr_source=evidence.pctr_source,
         value_unit=evidence.value_unit,
         simulated=evidence.log.has("true_pctr"),
+        estimated=evidence.log.has("estimated"),
         timeline=scorecard.timeline,
-        notes=[
-            *evidence.notes,
-            *caveats(evidence.log, market, scorecard.uncertain, evidence.flight, periods),
-        ],
+        notes=[*evidence.notes, *caveats(stage, scorecard.uncertain, terms[0])],
         other_budgets=others,
     )
-
-
-@dataclass(frozen=True)
-class _Trials:
-    """Runs in threads, which share one market: compiled replays release the interpreter's lock."""
-
-    evidence: Evidence
-    rules: Rules
-    periods: Periods
-    market: Market
-    scorecard: Scorecard
-
-    def run(self, strategies: list[NamedStrategy], budgets: list[Nanos]) -> list[BudgetRun]:
-        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
-        try:
-            # The optima go first, so a trial never waits for one that has no thread.
-            optima = [pool.submit(hindsight_optimum, self.market, budget) for budget in budgets]
-            trials = [
-                pool.submit(self._trial, strategy, budget, briefing, optimum)
-                for budget, briefing, optimum in zip(
-                    budgets, map(self._briefing, budgets), optima, strict=True
-                )
-                for strategy in strategies
-            ]
-            results = iter([trial.result() for trial in track(trials, "Replaying")])
-        finally:
-            pool.shutdown(cancel_futures=True)
-        return [
-            BudgetRun(
-                budget=to_currency(budget * self.periods.count),
-                period_budget=to_currency(budget),
-                optimum=self.scorecard.optimum(optimum.result()),
-                strategies=_named_apart([next(results) for _ in strategies]),
-            )
-            for budget, optimum in zip(budgets, optima, strict=True)
-        ]
-
-    def _briefing(self, budget: Nanos) -> Briefing:
-        past, training = self.evidence.past, None
-        if past is not None:
-            # With no times to go by, the best guess is that the flight is as long as the training log.
-            expected = self.periods.expected or past.auctions / self.periods.count
-            training = past.training(self.rules, budget, expected)
-        return Briefing(to_currency(budget), self.periods.told, training)
-
-    def _trial(
-        self, named: NamedStrategy, budget: Nanos, briefing: Briefing, optimum: Future[Optimum]
-    ) -> StrategyResult:
-        bidder = named.strategy.start(briefing)
-        appraisers = self.evidence.appraisers
-        outcome = replay(self.market, bidder, budget, appraisers() if appraisers else None)
-        return self.scorecard.strategy(
-            named.name, bidder.settings, outcome, optimum.result(), budget, self.periods.count
-        )
-
-
-def _budgets(
-    budget: float | Sequence[float] | None,
-    share: Share | Sequence[Share] | None,
-    daily: float | Sequence[float] | None,
-    episode: int | None,
-) -> list[Budget]:
-    amounts, shares, days = _listed(budget), _listed(share), _listed(daily)
-    if sum(map(bool, (amounts, shares, days))) != 1:
-        raise InputError(
-            "Give one of --budget, --budget-share and --daily-budget, such as --budget-share 1/8."
-        )
-    if episode is not None and (episode < 1 or days):
-        raise InputError("--episode takes a number of auctions above 0, with --budget or --budget-share.")
-    return [*map(Budget.of_amount, amounts + days), *map(Budget.of_share, shares)]
-
-
-def _listed(given: object) -> list[Any]:
-    if given is None:
-        return []
-    return list(given) if isinstance(given, Sequence) and not isinstance(given, str) else [given]
-
-
-def _named_apart(results: list[StrategyResult]) -> list[StrategyResult]:
-    """Number the second and later runs of one strategy."""
-    seen: Counter[str] = Counter()
-    renamed = []
-    for result in results:
-        seen[result.name] += 1
-        suffix = f" #{seen[result.name]}" if seen[result.name] > 1 else ""
-        renamed.append(msgspec.structs.replace(result, name=result.name + suffix))
-    return renamed

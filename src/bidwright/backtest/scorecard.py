@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from bidwright.arrays import Integers
 from bidwright.backtest.results import Causes, Curves, OptimumResult, StrategyResult
 from bidwright.backtest.scored import uncertain_prices
-from bidwright.bidding.bidder import Integers
 from bidwright.budget import Flight
 from bidwright.logs import AuctionLog
+from bidwright.market.delivery import Allowances
 from bidwright.market.exchange import Outcome, costs_nanos
 from bidwright.market.market import Market
 from bidwright.market.optimum import Optimum
@@ -31,6 +32,7 @@ class Scorecard:
         self._clicked = np.sort(market.clicked)
         self._converted = log.frame["conversion"].arg_true().to_numpy() if log.has("conversion") else None
         self._true_pctr = log.frame["true_pctr"].to_numpy() if log.has("true_pctr") else None
+        self._estimated = log.frame["estimated"].to_numpy() if log.has("estimated") else None
         self.uncertain, self._known_to_lose = uncertain_prices(log)
         self.timeline: list[datetime] | list[int]
         if flight is None:
@@ -51,9 +53,9 @@ class Scorecard:
         name: str,
         settings: Mapping[str, float],
         outcome: Outcome,
+        allowances: Allowances,
         optimum: Optimum,
         budget: Nanos,
-        periods: int,
     ) -> StrategyResult:
         value = self._market.auctions.value
         rows = np.flatnonzero(outcome.won)
@@ -62,8 +64,12 @@ class Scorecard:
         undecided = self._undecided(outcome)
 
         def by_cause(lost: Integers, weights: Any = None) -> Causes:
-            left = budget - self._spent_in_period(rows, spent, lost)
-            causes = self._causes(lost, outcome.bid_nanos[lost], left, undecided)
+            stretch = np.searchsorted(allowances.starts, lost, "right") - 1
+            used = (
+                spent[np.searchsorted(rows, lost)] - spent[np.searchsorted(rows, allowances.starts[stretch])]
+            )
+            left = allowances.period_left[stretch] - used, allowances.budgets[stretch] - used
+            causes = self._causes(lost, outcome.bid_nanos[lost], *left, undecided)
             return Causes(*np.bincount(causes, weights, len(Causes.__struct_fields__)).tolist())
 
         missed = np.flatnonzero(optimum.bought & ~outcome.won)
@@ -77,13 +83,14 @@ class Scorecard:
             ctr=_ratio(bought["clicks"], len(rows)),
             cpc=_ratio(bought["spend"], bought["clicks"]),
             cpm=_ratio(1000 * bought["spend"], len(rows)),
-            budget_used=int(spent[-1]) / (budget * periods),
+            budget_used=int(spent[-1]) / budget,
             smoothness=self._smoothness(rows, spent),
             # The two sums add the same numbers in different orders when everything is bought.
             share_of_optimum=_ratio(bought["value"], max(optimum.value, bought["value"])),
             lost_clicks=by_cause(self._clicked[~outcome.won[self._clicked]]),
             missed_value=by_cause(missed, value[missed]),
             other_value=float(value[rows[~optimum.bought[rows]]].sum()),
+            estimated_impressions=0 if self._estimated is None else int(self._estimated[rows].sum()),
             undecided_auctions=len(undecided),
         )
 
@@ -110,17 +117,16 @@ class Scorecard:
         bid, floor = outcome.bid_nanos[rows], cpm_to_nanos(self._market.auctions.floor[rows])
         return rows[~outcome.won[rows] & (bid > self._known_to_lose) & (bid >= floor)]
 
-    def _spent_in_period(self, rows: Integers, spent: Integers, before: Integers) -> Integers:
-        edges = self._market.period_edges
-        opened = edges[np.searchsorted(edges, before, "right") - 1]
-        return spent[np.searchsorted(rows, before)] - spent[np.searchsorted(rows, opened)]
-
-    def _causes(self, lost: Integers, bid: Integers, left: Integers, undecided: Integers) -> Integers:
+    def _causes(
+        self, lost: Integers, bid: Integers, left: Integers, slot_left: Integers, undecided: Integers
+    ) -> Integers:
         """Each lost auction's place among the fields of `Causes`."""
         place = Causes.__struct_fields__.index
+        needed = self._market.price_nanos[lost] + self._market.margin_nanos
         tests = {
             "price_unknown": np.isin(lost, undecided),
-            "budget_gone": left < self._market.price_nanos[lost] + self._market.margin_nanos,
+            "budget_gone": left < needed,
+            "slot_budget_gone": slot_left < needed,
             "no_bid": bid == 0,
             "under_floor": bid < cpm_to_nanos(self._market.auctions.floor[lost]),
         }

@@ -1,12 +1,14 @@
 """A log in the terms of the market: arrays in time order, and what is and is not known of each price."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from bidwright.bidding.bidder import Floats, Integers
+from bidwright.arrays import Floats, Integers
+from bidwright.bidding.strategy import require_positive
 from bidwright.errors import InputError
 from bidwright.logs import ROLES, AuctionLog
 from bidwright.market.market import NO_KNOWN_PRICE, AuctionType, Market, Ties
@@ -19,22 +21,27 @@ _PRICES = ("price", "min_to_win", "floor")
 
 @dataclass(frozen=True)
 class Rules:
-    """How auctions are settled."""
+    """How auctions are settled, and what the market holds every bid to."""
 
     auction: AuctionType | None = None
     """None takes each row's `auction_type`, or second price if there is no such column."""
     ties: Ties = "win"
+    notice_delay: float = 0.0
+    """In seconds."""
+    max_bid: float | None = None
+    cost_cap: float = math.inf
+    """Currency per unit of value."""
 
     def __post_init__(self) -> None:
         if self.auction not in (None, "first", "second") or self.ties not in ("win", "lose"):
             raise InputError("`auction` must be first or second, and `ties` must be win or lose.")
+        require_positive(max_bid=self.max_bid, notice_delay=self.notice_delay or None)
 
 
 def market_of(
     log: AuctionLog,
     rules: Rules,
     period_edges: ArrayLike | None = None,
-    auctions_left: Floats | None = None,
 ) -> Market:
     """The log must be in time order and have `pctr`."""
     pctr = log.frame["pctr"].to_numpy()
@@ -49,7 +56,9 @@ def market_of(
         click_time=seconds(log, "click_time") if log.has("time") else None,
         ties=rules.ties,
         period_edges=period_edges,
-        auctions_left=auctions_left,
+        notice_delay_s=rules.notice_delay if log.has("time") else 0,
+        max_bid=rules.max_bid,
+        cost_cap=rules.cost_cap,
     )
 
 
@@ -84,6 +93,18 @@ def cost_nanos(log: AuctionLog) -> int:
 
 def seconds(log: AuctionLog, role: str) -> Floats | None:
     return _column(log, pl.col(role).dt.epoch("us") / 1e6) if log.has(role) else None
+
+
+def hours_of_week(log: AuctionLog) -> Integers:
+    """From Monday's first, in the log's time zone; 0 if it has no times."""
+    if not log.has("time"):
+        return np.zeros(len(log), np.int64)
+    local = log.frame["time"].dt.convert_time_zone(log.timezone).dt
+    return (24 * (local.weekday().cast(pl.Int64) - 1) + local.hour()).to_numpy()
+
+
+def has_first_price(log: AuctionLog, rules: Rules) -> bool:
+    return rules.auction == "first" if rules.auction else bool(_column(log, _first_price(log)).any())
 
 
 def refusal_to_replay(log: AuctionLog) -> str | None:

@@ -28,6 +28,7 @@ class Sources:
     click_model: str
     goal: Goal
     learn: Learning | None
+    estimate_prices: bool | None
     start: Moment | None
     end: Moment | None
     reading: ReadOptions

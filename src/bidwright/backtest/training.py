@@ -1,23 +1,31 @@
 """What strategies may learn from before a replay: past auctions, or a campaign's totals."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from bidwright.backtest.scored import Rules, cost_nanos, market_of, price_nanos
+from bidwright.arrays import Floats
+from bidwright.backtest.scored import Rules, cost_nanos, hours_of_week, market_of, price_nanos
 from bidwright.backtest.totals import Totals
 from bidwright.bidding import BatchBidder, Bidder, Training
-from bidwright.bidding.bidder import Floats
+from bidwright.budget.outlook import PastRows
 from bidwright.errors import InputError
 from bidwright.logs import AuctionLog
+from bidwright.market.exchange import costs_nanos
 from bidwright.market.market import NO_KNOWN_PRICE, Market
 from bidwright.market.replay import replay
-from bidwright.money import MAX_AMOUNT, NANOS_PER_CPM, NANOS_PER_UNIT, Nanos
+from bidwright.money import MAX_AMOUNT, NANOS_PER_CPM, Nanos, to_nanos
 
 _REHEARSAL_ROWS = 200_000
+_UNLIMITED = to_nanos(MAX_AMOUNT)
 _ROWS_FROM_TOTALS = 20_000
+
+
+def _no_forecasts(bids: Floats) -> tuple[Floats, Floats]:
+    raise InputError("Per-request prices need a training log, not totals. Pass a log to --train.")
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,7 @@ class PastAuctions:
     prices: Floats
     price_counts: Floats
     auctions: int
+    forecasts: Callable[[Floats], tuple[Floats, Floats]] = _no_forecasts
 
     @classmethod
     def from_log(cls, log: AuctionLog, scored: AuctionLog | None) -> "PastAuctions":
@@ -55,7 +64,7 @@ class PastAuctions:
         # Every n-th row, so that each hour of the day keeps its share.
         thinned = scored.frame.gather_every(-(-len(scored) // _REHEARSAL_ROWS))
         return cls(
-            rehearsal=AuctionLog(thinned),
+            rehearsal=AuctionLog(thinned, timezone=log.timezone),
             has_pctr=has_pctr,
             mean_value=mean_value,
             cpm_per_value=float(summed_cpm / value_bought),
@@ -85,15 +94,26 @@ class PastAuctions:
         """Rehearsals are cut into periods as long as the real ones, or are one shorter period."""
         rows = len(self.rehearsal)
         period = min(rows, max(round(auctions_per_period), 1))
-        money = Nanos(int(min(budget * period / auctions_per_period, MAX_AMOUNT * NANOS_PER_UNIT)))
+        money = Nanos(int(min(budget * period / auctions_per_period, _UNLIMITED)))
 
         @functools.cache
         def market() -> Market:
             edges = np.arange(0, rows + 1, period)
             return market_of(self.rehearsal.rows(0, edges[-1]), rules, edges)
 
-        def rehearse(bidder: Bidder | BatchBidder) -> float:
-            return float(market().auctions.value.sum(where=replay(market(), bidder, money).won))
+        def rehearse(bidder: Bidder | BatchBidder, /, *, budget_times: float = 1.0) -> float:
+            won = replay(market(), bidder, Nanos(min(int(money * budget_times), _UNLIMITED))).won
+            return float(market().auctions.value.sum(where=won))
+
+        def unlimited_costs(bidder: Bidder | BatchBidder) -> Floats:
+            whole = market_of(self.rehearsal, rules)
+            return costs_nanos(whole, replay(whole, bidder, _UNLIMITED), np.arange(rows)) / NANOS_PER_CPM
+
+        def past_rows() -> PastRows:
+            whole = market_of(self.rehearsal, rules)
+            price = np.where(whole.price_nanos < NO_KNOWN_PRICE, whole.price_nanos / NANOS_PER_CPM, np.inf)
+            value, pctr, _, _, time = whole.auctions
+            return PastRows(value, pctr, price, time, hours_of_week(self.rehearsal))
 
         return Training(
             mean_value=self.mean_value,
@@ -103,4 +123,7 @@ class PastAuctions:
             auctions=self.auctions,
             auctions_per_period=auctions_per_period,
             rehearse=rehearse,
+            unlimited_costs=unlimited_costs,
+            rows=past_rows,
+            forecasts=self.forecasts,
         )

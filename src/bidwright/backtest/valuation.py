@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
+from bidwright.arrays import Floats, Integers
 from bidwright.backtest.appraisal import LearningAppraiser
 from bidwright.backtest.scored import MARKET_ROLES
 from bidwright.backtest.sources import Sources
 from bidwright.backtest.split import Split
-from bidwright.bidding.bidder import Floats, Integers
 from bidwright.clicks import ClickFit, ClickModel, ConversionModel, fit_click_model, fit_conversion_model
 from bidwright.errors import InputError
 from bidwright.logs import AuctionLog

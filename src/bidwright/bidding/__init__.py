@@ -7,8 +7,11 @@ from bidwright.bidding.catalog import STRATEGIES, StrategyLike
 from bidwright.bidding.dual import Dual
 from bidwright.bidding.fixed import Fixed
 from bidwright.bidding.linear import Linear, MaxCpc
+from bidwright.bidding.lyapunov import Lyapunov
 from bidwright.bidding.ortb import Ortb
+from bidwright.bidding.pid import Pid
 from bidwright.bidding.rlb import Rlb, SsMdp
+from bidwright.bidding.slotted import Slotted
 from bidwright.bidding.strategy import Briefing, Strategy, Training
 
 __all__ = [
@@ -24,10 +27,13 @@ __all__ = [
     "Feedback",
     "Fixed",
     "Linear",
+    "Lyapunov",
     "MaxCpc",
     "Ortb",
+    "Pid",
     "Progress",
     "Rlb",
+    "Slotted",
     "SsMdp",
     "Strategy",
     "StrategyLike",

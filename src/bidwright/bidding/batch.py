@@ -6,15 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bidwright.bidding.bidder import (
-    DEFAULT_TICK,
-    Auctions,
-    BatchBidder,
-    BatchRule,
-    Feedback,
-    Floats,
-    Progress,
-)
+from bidwright.arrays import Floats
+from bidwright.bidding.bidder import DEFAULT_TICK, Auctions, BatchBidder, BatchRule, Feedback, Progress
 from bidwright.bidding.strategy import Briefing, Strategy
 from bidwright.errors import InputError
 

@@ -8,12 +8,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-Integers = NDArray[np.int64]
+from bidwright.arrays import Flags, Floats, Integers
+from bidwright.budget.slots import SlotPlan
 
 
 class Auction(NamedTuple):
@@ -40,7 +36,7 @@ class Auctions(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """The running state of the current budget period: the flight, a day of it, or an episode."""
+    """The running state of the current budget period: the flight, a day or slot of it, or an episode."""
 
     budget: float
     """Currency, as is `budget_left`."""
@@ -51,13 +47,18 @@ class Progress(NamedTuple):
 
 
 class Feedback(NamedTuple):
-    """What a bidder learned during one tick. All arrays but `clicked` have an entry for each auction."""
+    """What a bidder learned during one tick, in which the results of these auctions came in.
+
+    They are the tick's own auctions, unless notices come late. All arrays but `clicked` have an entry for each.
+    """
 
     first: int
-    """The number of the tick's first auction, counting from 0 over the whole flight."""
+    """The number of the first of them, counting from 0 over the whole flight."""
     auctions: Auctions
     bid: Floats
-    """CPM, as placed: cut to the budget left, and 0 for no bid."""
+    """CPM, as placed: shaded, cut to the budget left and the buyer's limits, and 0 for no bid."""
+    wanted: Floats
+    """What the rule asked for, before shading and the limits on bids and costs."""
     won: Flags
     paid: Floats
     """CPM; 0 for a lost auction."""
@@ -100,6 +101,10 @@ class Bidder:
     tick: Tick = DEFAULT_TICK
     settings: Mapping[str, float] = field(default_factory=dict)
     """What was chosen or tuned, for the report."""
+    shades: bool = False
+    """Whether the rule gives what a win is worth, to be lowered in first-price auctions."""
+    slots: SlotPlan | None = None
+    """Gives the rule a budget for each slot of time, in place of the whole."""
 
 
 @dataclass(frozen=True)
@@ -110,3 +115,5 @@ class BatchBidder:
     observe: Callable[[Feedback, Progress], None]
     tick: Tick = DEFAULT_TICK
     settings: Mapping[str, float] = field(default_factory=dict)
+    shades: bool = False
+    slots: SlotPlan | None = None

@@ -2,12 +2,14 @@
 
 import inspect
 import pkgutil
+import re
 import runpy
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from bidwright.bidding.auto import Auto
 from bidwright.bidding.batch import BatchFunction
@@ -15,8 +17,11 @@ from bidwright.bidding.bidder import BatchRule
 from bidwright.bidding.dual import Dual
 from bidwright.bidding.fixed import Fixed
 from bidwright.bidding.linear import Linear, MaxCpc
+from bidwright.bidding.lyapunov import Lyapunov
 from bidwright.bidding.ortb import Ortb
+from bidwright.bidding.pid import Pid
 from bidwright.bidding.rlb import Rlb, SsMdp
+from bidwright.bidding.slotted import AllocatorName, Slotted
 from bidwright.bidding.strategy import Strategy
 from bidwright.errors import InputError
 
@@ -29,7 +34,13 @@ STRATEGIES: dict[str, Callable[..., Strategy]] = {
     "max-cpc": MaxCpc,
     "ss-mdp": SsMdp,
     "fixed": Fixed,
+    "pid": Pid,
+    "lyapunov": Lyapunov,
 }
+USUAL_STRATEGIES = ("auto", "dual", "rlb", "ortb", "linear", "max-cpc", "ss-mdp", "fixed")
+"""What a backtest compares unless it is told otherwise."""
+ALLOCATORS = get_args(AllocatorName)
+_SLOT_SETTINGS = {field.name for field in fields(Slotted)} - {"allocator", "rule"}
 
 StrategyLike = str | Strategy | BatchRule
 """`linear`, `linear:b0=10`, `mine.py:Name`, `package.module:Name:a=1,b=2`, a strategy, or a batch rule."""
@@ -46,24 +57,34 @@ def find_strategy(wanted: StrategyLike) -> NamedStrategy:
         names: dict[object, str] = {kind: name for name, kind in STRATEGIES.items()}
         name = names.get(type(wanted)) or getattr(wanted, "__name__", type(wanted).__name__)
         return NamedStrategy(name, _build(wanted, {}))
-    head, _, tail = wanted.rpartition(":")
-    path, settings = (head, tail) if "=" in tail and head else (wanted, "")
+    path, *settings = re.split(r":(?=\s*\w+\s*=)", wanted, maxsplit=1)
     try:
-        name, found = _look_up(path.strip())
-        return NamedStrategy(name, _build(found, _parse_settings(settings)))
+        return _named(path.strip(), _parse_settings("".join(settings)))
     except InputError as error:
         raise InputError(f"--strategy {wanted}: {error}") from error
+
+
+def _named(path: str, settings: dict[str, Any]) -> NamedStrategy:
+    """An allocator keeps the settings that are its own, and hands the rest to its `rule`."""
+    allocator: Any = path.lower()
+    if allocator not in ALLOCATORS:
+        name, found = _look_up(path)
+        return NamedStrategy(name, _build(found, settings))
+    own = {key: settings.pop(key) for key in _SLOT_SETTINGS & settings.keys()}
+    rule = _named(str(settings.pop("rule", "linear")), settings)
+    name = allocator if rule.name == "linear" else f"{allocator}+{rule.name}"
+    return NamedStrategy(name, Slotted(allocator, rule.strategy, **own))
 
 
 def _look_up(path: str) -> tuple[str, Any]:
     if (ours := path.lower().replace("_", "-")) in STRATEGIES:
         return ours, STRATEGIES[ours]
     source, _, name = path.rpartition(":")
-    if source.lower() in STRATEGIES:
+    if source.lower() in (*STRATEGIES, *ALLOCATORS):
         raise InputError("Settings are written KEY=VALUE, as in linear:b0=10.")
     if not source:
         raise InputError(
-            f"There is no such strategy. Choose from {', '.join(STRATEGIES)}, or pass FILE.py:NAME."
+            f"There is no such strategy. Choose from {', '.join([*STRATEGIES, *ALLOCATORS])}, or pass FILE.py:NAME."
         )
     if not source.endswith(".py"):
         try:

@@ -10,7 +10,8 @@ from typing import final
 
 import numpy as np
 
-from bidwright.bidding.bidder import Auction, Bidder, BidRule, Floats, Progress
+from bidwright.arrays import Floats
+from bidwright.bidding.bidder import Auction, Bidder, BidRule, Progress
 from bidwright.bidding.strategy import Briefing, Strategy, Training
 from bidwright.compiled import kernel
 
@@ -29,14 +30,22 @@ _MEAN_VALUE, _CPM_PER_LEVEL, _TOP_LEVEL, _PERIOD, _ROWS, _COLUMNS, _HEADER = ran
 @final
 @dataclass(frozen=True)
 class Rlb(Strategy):
-    """Bids the largest d with p + V(t - 1, b - d) - V(t - 1, b) ≥ 0, for t auctions and b money left."""
+    """Bids the largest d with p + V(t - 1, b - d) - V(t - 1, b) ≥ 0, for t auctions and b money left.
+
+    With `per_request`, V takes account of how values differ and of a price model's forecast for each, in place
+    of one mean value and one histogram; and first-price bids are shaded.
+    """
+
+    paces_itself = True
+
+    per_request: bool = False
 
     @property
     def needs_training(self) -> bool:
         return True
 
     def start(self, briefing: Briefing) -> Bidder:
-        return _bidder(_rlb_bid, briefing)
+        return _bidder(_rlb_bid, briefing, bool(self.per_request))
 
 
 @final
@@ -44,15 +53,17 @@ class Rlb(Strategy):
 class SsMdp(Strategy):
     """RLB with every auction taken to have the mean value."""
 
+    paces_itself = True
+
     @property
     def needs_training(self) -> bool:
         return True
 
     def start(self, briefing: Briefing) -> Bidder:
-        return _bidder(_ss_mdp_bid, briefing)
+        return _bidder(_ss_mdp_bid, briefing, per_request=False)
 
 
-def _bidder(rule: BidRule, briefing: Briefing) -> Bidder:
+def _bidder(rule: BidRule, briefing: Briefing, per_request: bool) -> Bidder:
     training = briefing.training
     cpm_per_level, chances = _price_distribution(training)
     top_level = len(chances) - 1
@@ -66,8 +77,12 @@ def _bidder(rule: BidRule, briefing: Briefing) -> Bidder:
         columns = math.ceil(rows * per_auction) + top_level + 1
     params = np.zeros(_HEADER + rows * columns)
     params[:_HEADER] = training.mean_value, cpm_per_level, top_level, briefing.auctions or 0, rows, columns
-    _solve(params[_HEADER:].reshape(rows, columns), chances, training.mean_value)
-    return Bidder(rule, params)
+    values, chances = np.array([training.mean_value]), chances[None]
+    if per_request:
+        values, win_chances = training.forecasts(cpm_per_level * np.arange(top_level + 1))
+        chances = np.diff(win_chances, prepend=0) / len(values)
+    _solve(params[_HEADER:].reshape(rows, columns), chances, values)
+    return Bidder(rule, params, settings={"per_request": 1} if per_request else {}, shades=per_request)
 
 
 def _price_distribution(training: Training) -> tuple[float, Floats]:
@@ -84,29 +99,38 @@ def _price_distribution(training: Training) -> tuple[float, Floats]:
 
 
 @kernel
-def _solve(table: Floats, chances: Floats, mean_value: float) -> None:
-    """V(t, b) = V(t - 1, b) + Σ_d m(d) max(0, p̄ + V(t - 1, b - d) - V(t - 1, b)), from V(0, b) = 0.
+def _solve(table: Floats, chances: Floats, values: Floats) -> None:
+    """V(t, b) = V(t - 1, b) + Σ_c Σ_d m(c, d) max(0, p_c + V(t - 1, b - d) - V(t - 1, b)), from V(0, b) = 0.
 
-    The sum runs over blocks of b at once, so that it vectorises. V rises with b, so once a price is worth
-    paying nowhere in a block, neither is any higher price.
+    The paper has one class c of auctions, whose value is p̄.
     """
     rows, columns = table.shape
     for t in range(1, rows):
-        before, now = table[t - 1], table[t]
+        for b in range(columns):
+            table[t, b] = table[t - 1, b]
         for start in range(0, columns, _BLOCK):
-            stop = min(start + _BLOCK, columns)
-            now[start:stop] = before[start:stop]
-            for price in range(min(len(chances), stop)):
-                first = max(start, price, 1)  # With no money there is no bid, so V(t, 0) = 0.
-                kept, paid, out = before[first:stop], before[first - price : stop - price], now[first:stop]
-                chance = chances[price]
-                worth_paying = False
-                for b in range(len(out)):
-                    gain = mean_value + paid[b] - kept[b]
-                    out[b] += chance * max(gain, 0.0)
-                    worth_paying |= gain > 0
-                if not worth_paying:
-                    break
+            for group in range(len(values)):
+                _add_gains(
+                    table[t - 1], table[t], start, min(start + _BLOCK, columns), chances[group], values[group]
+                )
+
+
+@kernel
+def _add_gains(before: Floats, now: Floats, start: int, stop: int, chances: Floats, value: float) -> None:
+    """For a block of b at once, so that the sum vectorises. V rises with b, so once a price is worth paying
+    nowhere in the block, neither is any higher price.
+    """
+    for price in range(min(len(chances), stop)):
+        first = max(start, price, 1)  # With no money there is no bid, so V(t, 0) = 0.
+        kept, paid, out = before[first:stop], before[first - price : stop - price], now[first:stop]
+        chance = chances[price]
+        worth_paying = False
+        for b in range(len(out)):
+            gain = value + paid[b] - kept[b]
+            out[b] += chance * max(gain, 0.0)
+            worth_paying |= gain > 0
+        if not worth_paying:
+            return
 
 
 @kernel

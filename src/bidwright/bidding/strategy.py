@@ -4,9 +4,17 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar, Protocol
 
-from bidwright.bidding.bidder import BatchBidder, Bidder, Floats
+from bidwright.arrays import Floats
+from bidwright.bidding.bidder import BatchBidder, Bidder
+from bidwright.budget.outlook import PastRows
 from bidwright.errors import InputError
+
+
+class Rehearse(Protocol):
+    def __call__(self, bidder: Bidder | BatchBidder, /, *, budget_times: float = 1.0) -> float:
+        """The value that a bidder buys among past auctions, with as much money per auction as it will have."""
 
 
 @dataclass(frozen=True)
@@ -24,8 +32,13 @@ class Training:
     """More than the sum of `price_counts` where prices are unknown."""
     auctions_per_period: float
     """How many auctions a budget is expected to cover."""
-    rehearse: Callable[[Bidder | BatchBidder], float]
-    """The value that a bidder buys among past auctions, with as much money per auction as it will have."""
+    rehearse: Rehearse
+    unlimited_costs: Callable[[Bidder | BatchBidder], Floats]
+    """The CPM that a bidder pays for each of `rows` when money is no object."""
+    rows: Callable[[], PastRows]
+    forecasts: Callable[[Floats], tuple[Floats, Floats]]
+    """Sorts past auctions into equal classes by value. For these bids, gives each class's mean value and a
+    price model's chance of winning."""
 
     @property
     def mean_price(self) -> float:
@@ -41,6 +54,8 @@ class Briefing:
     auctions: int | None = None
     """The length of a period, told only with episodes or when the log has no times."""
     past: Training | None = None
+    cost_cap: float = math.inf
+    """The most that a unit of value may cost on average. The market enforces it."""
 
     @property
     def training(self) -> Training:
@@ -54,6 +69,9 @@ class Briefing:
 
 class Strategy(ABC):
     """A way of bidding. It holds settings only, so one object can start any number of bidders."""
+
+    paces_itself: ClassVar[bool] = False
+    """Whether its bids follow the money left. If not, a slot allocator gives it a pCTR threshold."""
 
     @property
     def needs_training(self) -> bool:

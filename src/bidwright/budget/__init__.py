@@ -1,7 +1,19 @@
-"""Budgets, the flights that they cover, and the traffic to expect in them."""
+"""Budgets, the flights that they cover, how they are split over time, and the traffic to expect."""
 
 from bidwright.budget.amount import Budget
 from bidwright.budget.flight import Flight
-from bidwright.budget.traffic import TrafficForecast, hourly_traffic
+from bidwright.budget.slots import Allocator, SlotPlan, SlotsAhead
+from bidwright.budget.terms import Pacing, Terms
+from bidwright.budget.traffic import TrafficForecast, TrafficHistory
 
-__all__ = ["Budget", "Flight", "TrafficForecast", "hourly_traffic"]
+__all__ = [
+    "Allocator",
+    "Budget",
+    "Flight",
+    "Pacing",
+    "SlotPlan",
+    "SlotsAhead",
+    "Terms",
+    "TrafficForecast",
+    "TrafficHistory",
+]

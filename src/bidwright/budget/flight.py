@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
+import numpy as np
+
+from bidwright.arrays import Floats, Integers
 from bidwright.errors import InputError
 
 MAX_DAYS = 3660
@@ -52,6 +55,19 @@ class Flight:
         first, last = self.local(self.start).date(), self.local(self.end).date()
         days = (first + timedelta(days=day + 1) for day in range((last - first).days))
         return [midnight for day in days if (midnight := _seconds(day, self.zone)) < self.end]
+
+    def hours(self) -> tuple[Floats, Integers]:
+        """Cut the flight at each hour of the clock: the edges, and each piece's hour of the week from Monday."""
+        on_the_hour = self.local(self.start).replace(minute=0, second=0, microsecond=0).timestamp()
+        edges = np.concatenate([[self.start], np.arange(on_the_hour + 3600, self.end, 3600), [self.end]])
+        return edges, np.array([24 * edge.weekday() + edge.hour for edge in map(self.local, edges[:-1])])
+
+    def moment(self, moment: Moment, option: str) -> float:
+        """A time inside the flight, as seconds since 1970. A date means its start."""
+        seconds = _seconds(_parse(moment, option), self.zone)
+        if not self.start <= seconds < self.end:
+            raise InputError(f"{option} {moment} is outside the flight, which runs from {self}.")
+        return seconds
 
     def __str__(self) -> str:
         return f"{self.local(self.start):%Y-%m-%d %H:%M} to {self.local(self.end):%Y-%m-%d %H:%M} {self.zone}"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bidwright.bidding.bidder import Floats
+from bidwright.arrays import Floats
 
 # People sleep at night: a trough at 04:00 with a fifth of the daytime traffic.
 _HOURS_FROM_TROUGH = (np.arange(24) + 0.5 - 4 + 12) % 24 - 12

@@ -5,7 +5,8 @@ import typer
 
 from bidwright.cli import options
 
-_MONEY, _LEARNING, _MARKET = "Budget (give one kind; repeat it to compare budgets)", "Learning", "Market"
+_MONEY, _LEARNING, _MARKET = "Budget (repeat an option to compare budgets)", "Learning", "Market"
+_TERMS = "The buyer's terms"
 
 
 def backtest(
@@ -23,12 +24,38 @@ def backtest(
     daily_budget: Annotated[
         list[float] | None, typer.Option(metavar="X", help="Currency for each day.", rich_help_panel=_MONEY)
     ] = None,
+    budget_change: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TIME=X", help="Set a new budget in mid-flight.", rich_help_panel=_TERMS),
+    ] = None,
+    pacing: Annotated[
+        Literal["value", "even", "ahead", "asap"],
+        typer.Option(help="Spend where it buys the most, or to a plan.", rich_help_panel=_TERMS),
+    ] = "value",
+    daypart: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WHEN", help="Bid only then: 'mon-fri 9-17'. Repeatable.", rich_help_panel=_TERMS
+        ),
+    ] = None,
+    max_bid: Annotated[
+        float | None, typer.Option(metavar="CPM", help="The highest bid.", rich_help_panel=_TERMS)
+    ] = None,
+    max_cpc: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="Cap the expected cost per click.", rich_help_panel=_TERMS),
+    ] = None,
+    max_cpa: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="The same, with --goal conversion.", rich_help_panel=_TERMS),
+    ] = None,
     strategy: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="auto, dual, rlb, ortb, linear, max-cpc, ss-mdp, fixed, or your own as FILE.py:NAME. "
-            "Add settings as in linear:b0=10. Repeatable. Default: auto, beside all others that can run.",
+            help="auto, dual, rlb, ortb, linear, max-cpc, ss-mdp, fixed, pid, lyapunov, rl, hybrid; the slot allocators "
+            "nba, ua, uaa, taa, oaa; or your own as FILE.py:NAME. Add settings as in linear:b0=10 or "
+            "oaa:rule=pid. Repeatable. Default: auto, beside the next seven if they can run.",
         ),
     ] = None,
     train: Annotated[
@@ -64,6 +91,16 @@ def backtest(
     ties: Annotated[
         Literal["win", "lose"], typer.Option(help="A bid equal to the price.", rich_help_panel=_MARKET)
     ] = "win",
+    estimate_prices: Annotated[
+        bool | None,
+        typer.Option(
+            help="Fill in lost auctions' prices from a price model. Default: if --model or --train gives one.",
+            rich_help_panel=_MARKET,
+        ),
+    ] = None,
+    notice_delay: Annotated[
+        float, typer.Option(metavar="SECONDS", help="How late results come in.", rich_help_panel=_MARKET)
+    ] = 0,
     start: Annotated[
         str | None,
         typer.Option(metavar="TIME", help="The flight's first day or moment.", rich_help_panel=_MARKET),
@@ -87,14 +124,22 @@ def backtest(
         budget=budget,
         budget_share=budget_share,
         daily_budget=daily_budget,
+        budget_changes=options.pairs(budget_change, "--budget-change", "2013-06-12T12:00=500", float),
         episode=episode,
+        pacing=pacing,
+        dayparts=daypart,
+        max_bid=max_bid,
+        max_cpc=max_cpc,
+        max_cpa=max_cpa,
         strategies=strategy,
         train=train or None,
         model=model,
         click_model=click_model,
         goal=goal,
         learn=learn,
+        estimate_prices=estimate_prices,
         auction=auction,
+        notice_delay=notice_delay,
         ties=ties,
         start=start,
         end=end,

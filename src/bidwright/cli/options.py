@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -8,6 +9,8 @@ from bidwright.errors import InputError
 
 if TYPE_CHECKING:
     from bidwright.logs import ReadOptions
+
+T = TypeVar("T")
 
 Logs = Annotated[list[str], typer.Argument(metavar="LOG...", help="Log files, folders or globs.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
@@ -34,13 +37,22 @@ Timezone = Annotated[
 def read_options(columns: list[str] | None, ignore: list[str] | None, timezone: str) -> "ReadOptions":
     from bidwright.logs import ReadOptions
 
-    named = {}
-    for column in columns or ():
-        role, equals, name = column.partition("=")
-        if not equals:
-            raise InputError(f"--column {column} should read ROLE=NAME, such as --column price=cost_cpm.")
-        named[role] = name
+    named = pairs(columns, "--column", "price=cost_cpm", str)
     return ReadOptions(columns=named, ignore=tuple(ignore or ()), timezone=timezone)
+
+
+def pairs(given: list[str] | None, option: str, example: str, kind: Callable[[str], T]) -> dict[Any, T]:
+    """A repeatable KEY=VALUE option."""
+    parsed = {}
+    for pair in given or ():
+        try:
+            key, value = pair.split("=", 1)
+            parsed[key] = kind(value)
+        except ValueError:
+            raise InputError(
+                f"{option} {pair} is not understood. Write it as in {option} {example}."
+            ) from None
+    return parsed
 
 
 def print_json(result: object) -> None:

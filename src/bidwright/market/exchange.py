@@ -8,20 +8,28 @@ import numba
 import numpy as np
 from numba import types
 
-from bidwright.bidding.bidder import (
-    Auction,
-    Auctions,
-    BidRule,
-    Controller,
-    Feedback,
-    Flags,
-    Floats,
-    Integers,
-    Progress,
-)
+from bidwright.arrays import Flags, Floats, Integers
+from bidwright.bidding.bidder import Auction, Auctions, BidRule, Controller, Feedback, Progress
+from bidwright.bidding.shading.win_curves import best_forecast_bid
+from bidwright.bidding.shading.win_rates import WinRates, best_learned_bid, learn_win_rates
 from bidwright.compiled import kernel
 from bidwright.market.market import Market
 from bidwright.money import MAX_CPM, NANOS_PER_CPM, NANOS_PER_UNIT
+
+ACCOUNT = np.dtype(
+    [
+        ("budget", "i8"),  # of the current period; all money is in nanos
+        ("limit", "i8"),  # what `spent` may reach in this period
+        ("spent", "i8"),  # in the whole flight, on auctions whose result has come in
+        ("reserved", "i8"),  # the bids of the other auctions, any of which may have won
+        ("value", "f8"),  # bought
+        ("settled", "i8"),  # how many auctions' results have come in
+        ("opened", "i8"),  # the period's first auction
+        ("threshold", "f8"),  # the pCTR below which not to bid
+    ]
+)
+Account = Any
+"""An array of one record of type `ACCOUNT`."""
 
 
 class Outcome(NamedTuple):
@@ -29,6 +37,8 @@ class Outcome(NamedTuple):
 
     bid_nanos: Integers
     won: Flags
+    wanted_cpm: Floats
+    """What the rule asked for. Empty if only the budget could have changed that."""
 
 
 def hold_auctions(
@@ -37,18 +47,19 @@ def hold_auctions(
     rule: BidRule,
     params: Floats,
     controller: Controller | None,
-    budget: int,
-    left: int,
+    shades: bool,
+    account: Account,
+    win_rates: WinRates,
     outcome: Outcome,
-) -> int:
-    """Fill in the outcome of these ticks, and return the money left. The controller must be compiled.
+) -> None:
+    """Fill in the outcome of these ticks. The controller must be compiled.
 
-    A bid is cut to the money left and no winner pays more than its bid, so nothing can overspend.
+    A bid is cut to the money that is neither spent nor reserved, and no winner pays more than its bid, so
+    nothing can overspend.
     """
     control = controller or _no_control
-    return _compiled_loop()(
-        market, ticks, rule, params, control, controller is not None, budget, left, outcome
-    )
+    reports = controller is not None or len(win_rates.counts) > 0
+    _compiled_loop()(market, ticks, rule, params, control, reports, shades, account, win_rates, outcome)
 
 
 @kernel
@@ -58,29 +69,71 @@ def _loop(
     rule: BidRule,
     params: Floats,
     controller: Controller,
-    controlled: bool,
-    budget: int,
-    left: int,
+    reports: bool,
+    shades: bool,
+    accounts: Account,
+    win_rates: WinRates,
     outcome: Outcome,
-) -> int:
+) -> None:
     value, pctr, floor, first_price, time = market.auctions
-    price, auctions_left, (bids, wins) = market.price_nanos, market.auctions_left, outcome
+    price, auctions_left, (bids, wins, wanted_cpm) = market.price_nanos, market.auctions_left, outcome
+    account = accounts[0]
     for tick in range(len(ticks)):
         opened, start, stop = ticks[tick, 0], ticks[tick, 1], ticks[tick, 2]
         if start == opened:
-            left = budget
+            account.opened, account.limit = opened, account.spent + account.budget
+        budget, limit, threshold, reported = account.budget, account.limit, account.threshold, account.settled
+        spent, reserved, bought, settled = account.spent, account.reserved, account.value, account.settled
         for number in range(start, stop):
             row = np.uint64(number)  # Unsigned, which spares each read a check for a negative index.
             auction = Auction(value[row], pctr[row], floor[row], first_price[row], time[row])
-            cpm = rule(auction, progress_of(budget, left, number - opened, auctions_left[row]), params)
-            bid = min(int(min(cpm, MAX_CPM) * NANOS_PER_CPM + 0.5), left) if cpm > 0 else 0
-            won = (bid >= price[row] + market.margin_nanos) & (bid > 0)
-            bids[row], wins[row] = bid, won
-            left -= _cost(won, auction.first_price, bid, price[row])
-        if controlled:
-            progress = progress_of(budget, left, stop - 1 - opened, auctions_left[stop - 1])
-            controller(feedback_on(market, outcome, start, stop), progress, params)
-    return left
+            cpm = rule(auction, _progress(budget, limit - spent, number - opened, auctions_left[row]), params)
+            wanted = cpm if cpm > 0 and auction.pctr >= threshold else 0.0
+            if len(wanted_cpm):
+                wanted_cpm[row] = wanted
+                if shades and auction.first_price and wanted > 0:
+                    wanted = _shaded(market, win_rates, number, auction, wanted)
+            bid = min(_nanos(wanted), market.max_bid_nanos, limit - spent - reserved)
+            if market.max_nanos_per_value < np.inf:  # Even a win at this bid keeps cost per value in bounds.
+                bid = min(
+                    bid,
+                    _nanos((market.max_nanos_per_value * (bought + auction.value) - spent) / NANOS_PER_CPM),
+                )
+            bid = max(bid, 0)
+            bids[row], wins[row] = bid, (bid >= price[row] + market.margin_nanos) & (bid > 0)
+
+            reserved += bid
+            due = number + 1
+            if market.notice_delay_s > 0 and due < len(time):
+                due = settled
+                while due <= number and time[due] + market.notice_delay_s <= time[number + 1]:
+                    due += 1
+            while settled < due:
+                row = np.uint64(settled)
+                reserved -= bids[row]
+                spent += _cost(wins[row], first_price[row], bids[row], price[row])
+                bought += wins[row] * value[row]
+                settled += 1
+        account.spent, account.reserved, account.value, account.settled = spent, reserved, bought, settled
+        if reports and settled > reported:
+            feedback = feedback_on(market, outcome, reported, settled)
+            if len(win_rates.counts):
+                learn_win_rates(win_rates, feedback)
+            controller(feedback, progress_at(market, accounts, stop - 1), params)
+
+
+@kernel
+def _nanos(cpm: float) -> int:
+    return int(min(cpm, MAX_CPM) * NANOS_PER_CPM + 0.5)
+
+
+@kernel
+def _shaded(market: Market, win_rates: WinRates, row: int, auction: Auction, worth: float) -> float:
+    if len(market.win_curves):
+        bid = best_forecast_bid(market.win_curves, row, worth, auction.floor)
+    else:
+        bid = best_learned_bid(win_rates, worth, auction.value, auction.floor)
+    return bid + market.margin_nanos / NANOS_PER_CPM if bid > 0 else 0.0
 
 
 @kernel
@@ -92,15 +145,22 @@ def _cost(won: bool, first_price: bool, bid: int, price: int) -> int:
 def costs_nanos(market: Market, outcome: Outcome, rows: Integers) -> Integers:
     """What the bidder paid in each of these auctions."""
     costs = np.empty(len(rows), np.int64)
-    first_price, price, (bid, won) = market.auctions.first_price, market.price_nanos, outcome
+    first_price, price, (bid, won, _) = market.auctions.first_price, market.price_nanos, outcome
     for place, row in enumerate(rows):
         costs[place] = _cost(won[row], first_price[row], bid[row], price[row])
     return costs
 
 
 @kernel
-def progress_of(budget: int, left: int, auctions_seen: int, auctions_left: float) -> Progress:
-    return Progress(budget / NANOS_PER_UNIT, left / NANOS_PER_UNIT, auctions_seen, auctions_left)
+def _progress(budget: int, left: int, auctions_seen: int, auctions_left: float) -> Progress:
+    return Progress(budget / NANOS_PER_UNIT, max(left, 0) / NANOS_PER_UNIT, auctions_seen, auctions_left)
+
+
+@kernel
+def progress_at(market: Market, accounts: Account, row: int) -> Progress:
+    account = accounts[0]
+    left = account.limit - account.spent
+    return _progress(account.budget, left, row - account.opened, market.auctions_left[row])
 
 
 @kernel
@@ -120,10 +180,12 @@ def auctions_between(market: Market, start: int, stop: int) -> Auctions:
 def feedback_on(market: Market, outcome: Outcome, start: int, stop: int) -> Feedback:
     known_at = market.click_known_at
     arrived = market.clicked[np.searchsorted(known_at, start + 1) : np.searchsorted(known_at, stop + 1)]
+    bid = outcome.bid_nanos[start:stop] / NANOS_PER_CPM
     return Feedback(
         start,
         auctions_between(market, start, stop),
-        outcome.bid_nanos[start:stop] / NANOS_PER_CPM,
+        bid,
+        outcome.wanted_cpm[start:stop].copy() if len(outcome.wanted_cpm) else bid,
         outcome.won[start:stop].copy(),
         costs_nanos(market, outcome, np.arange(start, stop)) / NANOS_PER_CPM,
         arrived[outcome.won[arrived]],
@@ -136,27 +198,29 @@ def _no_control(feedback: Feedback, progress: Progress, params: Floats) -> None:
 
 
 @functools.cache
-def _compiled_loop() -> Callable[..., int]:
+def _compiled_loop() -> Callable[..., None]:
     """`_loop`, taking its rule and controller as function pointers.
 
     Left to infer their types, Numba would compile the loop again for every strategy in every process.
     """
     floats, flags, integers = np.empty(0), np.empty(0, np.bool_), np.empty(0, np.int64)
     auction, progress = Auction(0.0, 0.0, 0.0, False, 0.0), Progress(0.0, 0.0, 0, 0.0)
-    feedback = Feedback(0, Auctions(floats, floats, floats, flags, floats), floats, flags, floats, integers)
+    auctions = Auctions(floats, floats, floats, flags, floats)
+    feedback = Feedback(0, auctions, floats, floats, flags, floats, integers)
 
     def pointer(result: Any, *arguments: object) -> Any:
         return types.FunctionType(result(*map(numba.typeof, arguments)))
 
-    signature = types.int64(
+    signature = types.void(
         numba.typeof(Market.of(pctr=floats, price_nanos=integers)),
         types.int64[:, ::1],
         pointer(types.float64, auction, progress, floats),
         numba.typeof(floats),
         pointer(types.void, feedback, progress, floats),
         types.boolean,
-        types.int64,
-        types.int64,
-        numba.typeof(Outcome(integers, flags)),
+        types.boolean,
+        numba.typeof(np.zeros(1, ACCOUNT)),
+        numba.typeof(WinRates.blank(needed=False)),
+        numba.typeof(Outcome(integers, flags, floats)),
     )
     return _loop.compile(signature)  # type: ignore[attr-defined,no-any-return]

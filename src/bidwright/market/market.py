@@ -5,8 +5,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from bidwright.bidding.bidder import Auctions, Flags, Floats, Integers
-from bidwright.money import NANOS_PER_CPM
+from bidwright.arrays import Flags, Floats, Integers
+from bidwright.bidding.bidder import Auctions
+from bidwright.bidding.shading.win_curves import NO_WIN_CURVES, WinCurves
+from bidwright.money import MAX_CPM, NANOS_PER_CPM, NANOS_PER_UNIT, cpm_to_nanos
 
 AuctionType = Literal["first", "second"]
 Ties = Literal["win", "lose"]
@@ -32,6 +34,17 @@ class Market(NamedTuple):
     """The auctions whose impression was clicked, in the order that the clicks became known."""
     click_known_at: Integers
     """For each of those, how many auctions had been held by then."""
+    win_curves: WinCurves
+    """A price model's forecasts, for bidders that shade. Without them, they learn win rates as they go."""
+    notice_delay_s: float
+    """How long a bidder waits for each result. Meanwhile its bid is reserved."""
+    max_bid_nanos: int
+    max_nanos_per_value: float
+    """The cost cap: spend never exceeds this times the value bought."""
+
+    @property
+    def limits_bids(self) -> bool:
+        return self.max_bid_nanos < NO_KNOWN_PRICE or self.max_nanos_per_value < np.inf
 
     @classmethod
     def of(
@@ -48,8 +61,14 @@ class Market(NamedTuple):
         ties: Ties = "win",
         period_edges: ArrayLike | None = None,
         auctions_left: ArrayLike | None = None,
+        notice_delay_s: float = 0.0,
+        max_bid: float | None = None,
+        cost_cap: float = np.inf,
     ) -> "Market":
-        """By default there is one period, and bidders are told exactly how many auctions it has left."""
+        """By default there is one period, and bidders are told exactly how many auctions it has left.
+
+        `max_bid` is a CPM, and `cost_cap` is currency per unit of value.
+        """
         price = np.asarray(price_nanos, np.int64)
         count = len(price)
         zeros = np.zeros(count)
@@ -76,6 +95,10 @@ class Market(NamedTuple):
             auctions_left=_frozen(auctions_left, np.float64, count),
             clicked=_frozen(clicked, np.int64, len(clicked)),
             click_known_at=_frozen(known_at, np.int64, len(clicked)),
+            win_curves=read_only(NO_WIN_CURVES),
+            notice_delay_s=float(notice_delay_s),
+            max_bid_nanos=NO_KNOWN_PRICE if max_bid is None else int(cpm_to_nanos(min(max_bid, MAX_CPM))),
+            max_nanos_per_value=float(cost_cap * NANOS_PER_UNIT),
         )
 
 
@@ -91,7 +114,11 @@ def _clicks_by_arrival(click: Flags, time: Floats, click_time: ArrayLike | None)
 
 
 def _frozen(values: ArrayLike, dtype: DTypeLike, count: int) -> NDArray[Any]:
-    """Every market has the same array types, so that one compiled kernel serves all."""
-    array = np.ascontiguousarray(np.broadcast_to(np.asarray(values, dtype), count)).view()
-    array.flags.writeable = False
-    return array
+    return read_only(np.ascontiguousarray(np.broadcast_to(np.asarray(values, dtype), count)))
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """Every market's arrays are read-only views, so that one compiled kernel serves all markets."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 from numba.extending import is_jitted
 
+from bidwright.arrays import Floats, Integers
 from bidwright.bidding.batch import batch_bids, refuse_lookahead
 from bidwright.bidding.bidder import (
     Auction,
@@ -14,14 +15,20 @@ from bidwright.bidding.bidder import (
     BidRule,
     Controller,
     Feedback,
-    Floats,
-    Integers,
     Progress,
     Tick,
 )
+from bidwright.bidding.shading.win_rates import WinRates
 from bidwright.compiled import kernel
-from bidwright.market.exchange import Outcome, auctions_between, feedback_on, hold_auctions, progress_of
-from bidwright.market.market import Market
+from bidwright.market.exchange import (
+    ACCOUNT,
+    Outcome,
+    auctions_between,
+    feedback_on,
+    hold_auctions,
+    progress_at,
+)
+from bidwright.market.market import Market, read_only
 from bidwright.market.ticks import WHOLE_PERIOD, cut_into_ticks
 from bidwright.money import Nanos
 
@@ -45,80 +52,108 @@ def replay(
     market: Market, bidder: Bidder | BatchBidder, budget: Nanos, appraiser: Appraiser | None = None
 ) -> Outcome:
     """Run a bidder through the market, with `budget` afresh in each period."""
-    if appraiser is not None:
-        return _replay_appraised(market, bidder, budget, appraiser)
-    needs_ticks = isinstance(bidder, BatchBidder) or bidder.controller is not None
-    run = _Run(market, bidder, budget)
-    run.play(cut_into_ticks(market, bidder.tick if needs_ticks else WHOLE_PERIOD))
+    run = Replay(market, bidder, appraiser)
+    run.play(run.ticks, budget)
     return run.outcome
 
 
-def _replay_appraised(
-    market: Market, bidder: Bidder | BatchBidder, budget: Nanos, appraiser: Appraiser
-) -> Outcome:
-    """The bidder is shown the appraiser's pCTR in place of the market's, a round of ticks at a time."""
-    given = market.auctions
-    value, pctr = np.empty_like(given.value), np.empty_like(given.pctr)
-    shown = given._replace(value=value.view(), pctr=pctr.view())
-    shown.value.flags.writeable = shown.pctr.flags.writeable = False
-    run = _Run(market._replace(auctions=shown), bidder, budget)
+class Replay:
+    """One bidder's way through a market, which the caller may stop after any tick."""
 
-    ticks = cut_into_ticks(market, bidder.tick)
-    starts = ticks[:, 1]
-    new_round = (np.diff(starts // _ROUND.auctions) > 0) | (np.diff(given.time[starts] // _ROUND.seconds) > 0)
-    for some in np.split(ticks, np.flatnonzero(new_round) + 1):
-        start, stop = some[0, 1], some[-1, 2]
-        pctr[start:stop] = appraiser.pctr(start, stop)
-        value[start:stop] = given.value[start:stop] / given.pctr[start:stop] * pctr[start:stop]
-        run.play(some)
-        appraiser.learn(feedback_on(run.market, run.outcome, start, stop))
-    return run.outcome
-
-
-class _Run:
-    def __init__(self, market: Market, bidder: Bidder | BatchBidder, budget: Nanos) -> None:
+    def __init__(
+        self, market: Market, bidder: Bidder | BatchBidder, appraiser: Appraiser | None = None
+    ) -> None:
         count = len(market.price_nanos)
-        self.market, self.outcome = market, Outcome(np.empty(count, np.int64), np.empty(count, np.bool_))
-        self._bidder, self._budget = bidder, budget
-        self._left: int = budget
+        self._shades = shades = bidder.shades and bool(market.auctions.first_price.any())
+        self._win_rates = WinRates.blank(needed=shades and not len(market.win_curves))
+        learns = isinstance(bidder, BatchBidder) or bidder.controller or appraiser or shades
+        self.ticks = cut_into_ticks(market, bidder.tick if learns else WHOLE_PERIOD)
+        wanted = np.empty(count if shades or market.limits_bids else 0)
+        self.outcome = Outcome(np.empty(count, np.int64), np.empty(count, np.bool_), wanted)
+        self._bidder, self._appraiser = bidder, appraiser
+        self._accounts = np.zeros(1, ACCOUNT)
         self._next_check = 0.0
+        self._market = self._given = market
+        if appraiser is not None:  # The bidder is shown the appraiser's figures in place of the market's.
+            self._value, self._pctr = np.empty(count), np.empty(count)
+            shown = market.auctions._replace(value=read_only(self._value), pctr=read_only(self._pctr))
+            self._market = market._replace(auctions=shown)
 
-    def play(self, ticks: Integers) -> None:
+    @property
+    def spent(self) -> Nanos:
+        """As far as the bidder has been told."""
+        return Nanos(int(self._accounts["spent"][0]))
+
+    def play(self, ticks: Integers, budget: Nanos, threshold: float = 0.0) -> None:
+        """Play the next of `self.ticks`. Each period that opens among them gets `budget`."""
+        self._accounts["budget"], self._accounts["threshold"] = budget, threshold
+        if self._appraiser is None:
+            self._play(ticks)
+            return
+        given, starts = self._given.auctions, ticks[:, 1]
+        new_round = (np.diff(starts // _ROUND.auctions) > 0) | (
+            np.diff(given.time[starts] // _ROUND.seconds) > 0
+        )
+        for some in np.split(ticks, np.flatnonzero(new_round) + 1):
+            rows = slice(some[0, 1], some[-1, 2])
+            self._pctr[rows] = self._appraiser.pctr(rows.start, rows.stop)
+            self._value[rows] = given.value[rows] / given.pctr[rows] * self._pctr[rows]
+            reported = self._settled
+            self._play(some)
+            if feedback := self._feedback_since(reported):
+                self._appraiser.learn(feedback)
+
+    def _play(self, ticks: Integers) -> None:
         bidder = self._bidder
-        if isinstance(bidder, BatchBidder):
-            for tick in ticks:
-                self._hold(tick[None], _prepared_bid, self._prepare_bids(bidder, *tick))
-                bidder.observe(*self._report(*tick))
-        elif bidder.controller is None or is_jitted(bidder.controller):
+        if isinstance(bidder, Bidder) and (bidder.controller is None or is_jitted(bidder.controller)):
             self._hold(ticks, bidder.rule, bidder.params, bidder.controller)
-        else:
-            for tick in ticks:
+            return
+        for tick in ticks:
+            reported = self._settled
+            if isinstance(bidder, BatchBidder):
+                self._hold(tick[None], _prepared_bid, self._prepare_bids(bidder, *tick))
+            else:
                 self._hold(tick[None], bidder.rule, bidder.params)
-                bidder.controller(*self._report(*tick), bidder.params)
+            if feedback := self._feedback_since(reported):
+                progress = progress_at(self._market, self._accounts, tick[2] - 1)
+                if isinstance(bidder, BatchBidder):
+                    bidder.observe(feedback, progress)
+                elif bidder.controller is not None:
+                    bidder.controller(feedback, progress, bidder.params)
 
     def _hold(
         self, ticks: Integers, rule: BidRule, params: Floats, controller: Controller | None = None
     ) -> None:
-        self._left = hold_auctions(
-            self.market, ticks, rule, params, controller, self._budget, self._left, self.outcome
+        hold_auctions(
+            self._market,
+            ticks,
+            rule,
+            params,
+            controller,
+            self._shades,
+            self._accounts,
+            self._win_rates,
+            self.outcome,
         )
+
+    @property
+    def _settled(self) -> int:
+        return int(self._accounts["settled"][0])
+
+    def _feedback_since(self, reported: int) -> Feedback | None:
+        settled = self._settled
+        return feedback_on(self._market, self.outcome, reported, settled) if settled > reported else None
 
     def _prepare_bids(self, bidder: BatchBidder, opened: int, start: int, stop: int) -> Floats:
         """The parameters of `_prepared_bid`."""
-        progress = self._progress(self._budget if start == opened else self._left, opened, start)
-        bids = batch_bids(bidder.bid, auctions_between(self.market, start, stop), progress)
+        progress = progress_at(self._market, self._accounts, start)
+        if start == opened:
+            progress = progress._replace(budget_left=progress.budget, auctions_seen=0)
+        bids = batch_bids(bidder.bid, auctions_between(self._market, start, stop), progress)
         if stop - start > 1 and start >= self._next_check:  # Ever more rarely, so that checks cost little.
-            refuse_lookahead(bidder.bid, auctions_between(self.market, start, stop), progress, bids)
+            refuse_lookahead(bidder.bid, auctions_between(self._market, start, stop), progress, bids)
             self._next_check = 1.25 * start
         return np.concatenate([[start - opened], bids])
-
-    def _report(self, opened: int, start: int, stop: int) -> tuple[Feedback, Progress]:
-        return feedback_on(self.market, self.outcome, start, stop), self._progress(
-            self._left, opened, stop - 1
-        )
-
-    def _progress(self, left: int, opened: int, row: int) -> Progress:
-        return progress_of(self._budget, left, row - opened, self.market.auctions_left[row])
 
 
 @kernel

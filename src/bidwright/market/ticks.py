@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bidwright.bidding.bidder import Floats, Integers, Tick
+from bidwright.arrays import Floats, Integers
+from bidwright.bidding.bidder import Tick
 from bidwright.compiled import kernel
 from bidwright.market.market import Market
 

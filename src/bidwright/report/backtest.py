@@ -8,6 +8,7 @@ from bidwright.report.figures import number, percent
 
 CAUSES = {
     "budget_gone": "Budget gone",
+    "slot_budget_gone": "Slot budget gone",
     "no_bid": "No bid",
     "under_floor": "Under the floor",
     "outbid": "Outbid",

@@ -11,7 +11,7 @@ from bidwright.report import backtest as words
 from bidwright.report.page import PALETTE, label, write_page
 
 _OPTIMUM_LINE = {"color": "#1d2733", "dash": "dot", "width": 1.5}
-_CAUSE_COLOURS = ("#d1392e", "#7a5bd1", "#e0b000", "#8fa3b8", "#1a9e77")
+_CAUSE_COLOURS = ("#d1392e", "#f09a8c", "#7a5bd1", "#e0b000", "#8fa3b8", "#1a9e77")
 
 
 def write_backtest_page(result: Backtest, path: str | PathLike[str]) -> None:

@@ -31,6 +31,8 @@ SPEND_CURVE = np.dtype(
         ("reached", "f8", _BINS),
         ("pending", "f8", _BINS + 1),  # bids since the last refresh, by the bin that they ended in
         ("spend", "f8", _BINS + 1),  # the curve, at each bin's lower edge
+        ("value", "f8"),  # bought
+        ("value_by_bins", "f8"),  # the same, if every win's price / value were its bin's
         ("lowest", "i8"),  # no bin below this one holds a bid or a win
         ("highest", "i8"),  # bids go no further than this edge
         ("recent", "i8"),  # the bin of the last bid, where searches begin
@@ -68,6 +70,20 @@ def multiplier_for(curve: SpendCurve, spend: float) -> float:
 
 
 @kernel
+def multiplier_within(curve: SpendCurve, cap: float, spare: float) -> float:
+    """The highest multiplier whose spend per auction exceeds `cap` times its value by no more than `spare`."""
+    if curve.value == 0:
+        return cap
+    break_even = cap * curve.value / curve.value_by_bins
+    for edge in range(curve.lowest, curve.highest):
+        excess = (curve.spend[edge + 1] - curve.spend[edge]) * (1 - break_even / _MULTIPLIERS[edge])
+        if _MULTIPLIERS[edge] > break_even and excess > spare:
+            return float(_MULTIPLIERS[edge] * (1 + _PRIOR_GROWTH * (spare / excess if spare > 0 else 0)))
+        spare -= excess
+    return math.inf
+
+
+@kernel
 def record_bid(curve: SpendCurve, position: float) -> float:
     """Count a bid, and return what the curve expected it to cost."""
     position = min(position, curve.highest)
@@ -81,10 +97,12 @@ def record_bid(curve: SpendCurve, position: float) -> float:
 
 
 @kernel
-def record_win(curve: SpendCurve, position: float, paid: float) -> None:
+def record_win(curve: SpendCurve, position: float, paid: float, value: float) -> None:
     """Count a win that any multiplier from this position up would have had."""
     edge = min(max(int(position), 0), curve.highest - 1)
     curve.paid[edge] += paid
+    curve.value += value
+    curve.value_by_bins += paid / _MULTIPLIERS[edge]
     curve.lowest = min(curve.lowest, edge)
 
 
@@ -103,6 +121,8 @@ def refresh(curve: SpendCurve, weight: float, decay: float, highest_loss: float)
         curve.reached[edge] = (curve.reached[edge] + weight * above) * decay
         curve.paid[edge] *= decay
     curve.pending[curve.lowest] = 0
+    curve.value *= decay
+    curve.value_by_bins *= decay
     total = 0.0
     for edge in range(curve.lowest, curve.highest):
         share = 1 / (curve.reached[edge] + _PRIOR_AUCTIONS)

@@ -6,9 +6,10 @@ from typing import Any, final
 
 import numpy as np
 
+from bidwright.arrays import Floats
 from bidwright.bidding.auto import drift, spend_curve
 from bidwright.bidding.auto.spend_curve import BINS_PER_DOUBLING, position_of
-from bidwright.bidding.bidder import Auction, Bidder, Feedback, Floats, Progress, Tick
+from bidwright.bidding.bidder import Auction, Bidder, Feedback, Progress, Tick
 from bidwright.bidding.strategy import Briefing, Strategy
 from bidwright.compiled import kernel
 
@@ -17,6 +18,7 @@ _MEMORY = 30_000
 """In auctions."""
 _NOISE = 3.0
 """Wins come in clusters, which makes a tick's spend about this much noisier than independent wins would."""
+_LUMPS_OF_SLACK = 2
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 _STATE = np.dtype(
@@ -27,6 +29,9 @@ _STATE = np.dtype(
         ("paid", "f8"),
         ("paid_squared", "f8"),
         ("lump", "f8"),  # the price of the impression that a unit of money typically goes to
+        ("cap", "f8"),  # the cost cap, as summed CPM per unit of value
+        ("slack", "f8"),  # what the cap would allow on top of the spend so far
+        ("ceiling", "f8"),  # the highest multiplier that keeps to the cap
     ]
 )
 
@@ -36,14 +41,16 @@ _STATE = np.dtype(
 class Auto(Strategy):
     """Bids k times value, with the k that is expected to spend the money left on the auctions left."""
 
+    paces_itself = True
+
     def start(self, briefing: Briefing) -> Bidder:
         state = np.zeros(1, _STATE)
-        state["level"] = 1
+        state["level"], state["cap"], state["ceiling"] = 1, 1000 * briefing.cost_cap, np.inf
         drift.reset(state["drift"])
         auctions = (
             min(2 * math.isqrt(briefing.auctions), _LONGEST_TICK) if briefing.auctions else _LONGEST_TICK
         )
-        return Bidder(_bid, state.view(np.float64), _learn, Tick(auctions, warm_up=True))
+        return Bidder(_bid, state.view(np.float64), _learn, Tick(auctions, warm_up=True), shades=True)
 
 
 @kernel
@@ -63,24 +70,24 @@ def _bid(auction: Auction, progress: Progress, params: Floats) -> float:
         bid = auction.value * spend_curve.multiplier_for(
             state.curve, (money - min(bid, money) / 2) * per_money
         )
-    return float(bid)
+    return float(min(bid, auction.value * state.ceiling))
 
 
 @kernel
 def _learn(feedback: Feedback, progress: Progress, params: Floats) -> None:
     state: Any = params.view(_STATE)[0]
     curve = state.curve
-    value, first_price = feedback.auctions.value, feedback.auctions.first_price
+    value, first_price, wanted = feedback.auctions.value, feedback.auctions.first_price, feedback.wanted
     if curve.highest == 0:
-        if feedback.bid.max() == 0:
+        if wanted.max() == 0:
             return
-        spend_curve.open_at(curve, position_of(feedback.bid.sum() / value.sum()))
+        spend_curve.open_at(curve, position_of(wanted.sum() / value.sum()))
 
-    spent = expected = 0.0
+    spent = expected = bought = 0.0
     position, highest_loss = float(curve.recent), 0.0
     for i in range(len(value)):
-        if feedback.bid[i] > 0:
-            position = min(position_of(feedback.bid[i] / value[i]), curve.highest)
+        if wanted[i] > 0:
+            position = min(position_of(wanted[i] / value[i]), curve.highest)
         elif value[i] > 0:
             continue  # The money was gone, so this auction tells nothing. A worthless one tells a cost of 0.
         expected += spend_curve.record_bid(curve, position)
@@ -91,10 +98,11 @@ def _learn(feedback: Feedback, progress: Progress, params: Floats) -> None:
                 if first_price[i]
                 else position_of(paid / value[i])
             )
-            spend_curve.record_win(curve, ratio, paid)
+            spend_curve.record_win(curve, ratio, paid, value[i])
             spent += paid
+            bought += value[i]
             state.paid_squared += paid * paid
-        elif feedback.bid[i] > 0 and not feedback.won[i]:
+        elif wanted[i] > 0 and not feedback.won[i]:
             highest_loss = max(highest_loss, position)
 
     decay = math.exp(-len(value) / _MEMORY)
@@ -102,11 +110,16 @@ def _learn(feedback: Feedback, progress: Progress, params: Floats) -> None:
     state.paid_squared *= decay
     if state.paid > 0:
         state.lump = state.paid_squared / state.paid
+    to_come = progress.auctions_left - 1 or progress.auctions_seen + 1.0  # or the next period, if as long
     if expected > 0:
         drift.observe(state.drift, len(value), spent, expected, _NOISE * state.lump)
-        to_come = progress.auctions_left - 1 or progress.auctions_seen + 1.0  # or the next period, if as long
         state.level = drift.level_ahead(state.drift, to_come)
     spend_curve.refresh(curve, drift.level_now(state.drift), decay, highest_loss)
+    if state.cap < np.inf:
+        state.slack += state.cap * bought - spent
+        # The market cuts any bid that could break the cap, so keep room for a few dear wins.
+        spare = (state.slack - _LUMPS_OF_SLACK * state.lump) / (to_come * state.level)
+        state.ceiling = spend_curve.multiplier_within(curve, state.cap, spare)
 
 
 @kernel
