@@ -11,6 +11,8 @@ from bidwright.learning.linear import Floats, Gaussian, Regression
 # Prior standard deviations. A few clicks of evidence leave the plain average of the scores nearly as it is.
 _INTERCEPT_DEVIATION = 0.3
 _SLOPE_DEVIATION = 0.2
+_PASSING_CHANGE = 0.25
+"""The change in the logit of which half is expected to last."""
 
 
 class Calibration(msgspec.Struct, frozen=True):
@@ -38,3 +40,8 @@ def level_shift(logits: Floats, labels: Floats, weights: Floats) -> float:
     regression = Regression(csr_array(np.ones((len(logits), 1))), labels, weights, logits)
     prior = Gaussian(np.zeros(1), np.array([_INTERCEPT_DEVIATION**-2]))
     return float(regression.posterior(prior, tolerance=1e-6).mean[0])
+
+
+def lasting_part(change: float) -> float:
+    """How much of a change in the logit to expect tomorrow: little of a small one, most of a large one."""
+    return change * change**2 / (change**2 + _PASSING_CHANGE**2)

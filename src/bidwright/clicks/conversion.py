@@ -1,10 +1,10 @@
 """Conversions with delayed feedback (Chapelle 2014).
 
-A click converts sooner or later with probability p(x), after a delay that is exponential with rate λ(x).
-So a click that has not converted after time e may yet do so, and is no plain failure.
+A click converts sooner or later with probability p(x), after a random delay. So a click that has not
+converted when the log ends may yet do so, and is no plain failure.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
+from bidwright.clicks.delay import Delay
 from bidwright.clicks.logistic import Logistic
 from bidwright.clicks.sampling import labelled, row_weights
 from bidwright.features.encoder import Encoder
@@ -23,11 +24,8 @@ from bidwright.logs.log import AuctionLog
 from bidwright.progress import track
 
 _MAX_CLICKS = 100_000
-_MAX_ROUNDS = 40
-_TOLERANCE = 0.002
-_MIN_WAIT_S = 1.0
-_POISSON_TRIALS = 1e6
-"""A binomial with this many trials is a Poisson, so the logistic solver fits the delay's rate as well."""
+_MAX_ROUNDS = 60
+_TOLERANCE = 0.0005
 
 
 class _Clicks(NamedTuple):
@@ -41,35 +39,26 @@ class ConversionModel(msgspec.Struct, frozen=True):
     encoder: Encoder
     chance: Logistic
     base_logit: float
-    speed: Logistic | None
-    """ln λ less `base_log_rate`, per second. None if the log gave no delays."""
-    base_log_rate: float
+    delay: Delay | None
+    """None if the log gave no delays."""
 
     def predict(self, log: AuctionLog, *, start: int = 0) -> Floats:
         """For rows `start:`, the probability that a click would convert, however long that takes."""
-        return self._map(self._chances, log, np.arange(start, len(log)))
+        return LogInputs(log, self.encoder).map(self._chances, np.arange(start, len(log)))
 
     def predict_requests(self, requests: Sequence[Mapping[str, Any]]) -> Floats:
         return self._chances(Inputs(self.encoder.encode_requests(requests)))
 
     def predict_observed(self, log: AuctionLog, rows: NDArray[np.int64]) -> Floats:
         """For clicked `rows`, the probability of a conversion before `log` ends."""
-        chances = self._map(self._chances, log, rows)
-        if self.speed is None or not _has_delays(log):
-            return chances
+        inputs = LogInputs(log, self.encoder).of(rows)
+        if self.delay is None or not _has_delays(log):
+            return self._chances(inputs)
         elapsed_s = _seconds_from_click(log, rows, pl.lit(_end(log)))
-        return chances * -np.expm1(-self._map(self._rates, log, rows) * elapsed_s)
+        return self._chances(inputs) * -np.expm1(self.delay.log_survival(inputs, elapsed_s))
 
     def _chances(self, inputs: Inputs) -> Floats:
         return expit(self.base_logit + self.chance.scores(inputs))
-
-    def _rates(self, inputs: Inputs) -> Floats:
-        return np.exp(
-            self.base_log_rate + (self.speed.scores(inputs) if self.speed else np.zeros(len(inputs.ids)))
-        )
-
-    def _map(self, function: Callable[[Inputs], Floats], log: AuctionLog, rows: NDArray[np.int64]) -> Floats:
-        return LogInputs(log, self.encoder).map(function, rows)
 
 
 def fit_conversion_model(
@@ -99,42 +88,28 @@ def fit_conversion_model(
 
 def _untrained(encoder: Encoder, clicks: _Clicks) -> ConversionModel:
     share = (clicks.weights[clicks.converted].sum() + 0.5) / (len(clicks.weights) + 1)
-    blank = Logistic.untrained(encoder)
-    if clicks.waits_s is None:
-        return ConversionModel(encoder, blank, float(logit(share)), None, 0.0)
-    log_rate = -float(np.log(clicks.waits_s[clicks.converted].mean()))
-    return ConversionModel(encoder, blank, float(logit(share)), blank, log_rate)
+    delay = None if clicks.waits_s is None else Delay.untrained(encoder, clicks.waits_s[clicks.converted])
+    return ConversionModel(encoder, Logistic.untrained(encoder), float(logit(share)), delay)
 
 
 def _fit(start: ConversionModel, inputs: Inputs, clicks: _Clicks) -> ConversionModel:
     """Expectation-maximisation, in which the unknown is whether each waiting click will ever convert."""
-    model, encoder, converted = start, start.encoder, clicks.converted.astype(np.float64)
-    eventually, offsets = converted, np.full(len(converted), start.base_logit)
-    if start.speed is None or clicks.waits_s is None:
-        chance = start.chance.fit(encoder, Examples(inputs, converted, clicks.weights, offsets))
-        # With no delays to learn from, the earlier ones are kept, and only extended to the new ids.
-        unweighted = Examples(inputs, converted, np.zeros(len(converted)), offsets)
-        return msgspec.structs.replace(
-            start, chance=chance, speed=start.speed and start.speed.fit(encoder, unweighted)
-        )
+    eventually, offsets = clicks.converted.astype(np.float64), np.full(len(clicks.weights), start.base_logit)
+    examples = Examples(inputs, eventually, clicks.weights, offsets)
+    chance, delay = start.chance.fit(start.encoder, examples), start.delay
+    if start.delay is None or clicks.waits_s is None:
+        # Delays that this log cannot update are dropped, since they do not cover its new ids.
+        return ConversionModel(start.encoder, chance, start.base_logit, None)
 
-    log_exposures = start.base_log_rate + np.log(clicks.waits_s / _POISSON_TRIALS)
     for _ in track(range(_MAX_ROUNDS), "Training conversions"):
-        chance = start.chance.fit(
-            encoder, Examples(inputs, eventually, clicks.weights, offsets), model.chance
-        )
-        trials = Examples(
-            inputs, converted / _POISSON_TRIALS, clicks.weights * eventually * _POISSON_TRIALS, log_exposures
-        )
-        model = msgspec.structs.replace(
-            start, chance=chance, speed=start.speed.fit(encoder, trials, model.speed)
-        )
-        # The odds of converting, times the chance exp(-λe) of a delay longer than the wait so far.
-        still = expit(offsets + chance.scores(inputs) - model._rates(inputs) * clicks.waits_s)
-        before, eventually = eventually.sum(), np.where(clicks.converted, 1.0, still)
-        if abs(eventually.sum() - before) < _TOLERANCE * before:
+        delay = start.delay.fit(start.encoder, examples, clicks.converted, clicks.waits_s, guess=delay)
+        # Bayes' rule: the odds of converting, times the chance of a delay longer than the wait so far.
+        waiting = expit(offsets + chance.scores(inputs) + delay.log_survival(inputs, clicks.waits_s))
+        before, examples = examples, examples._replace(labels=np.where(clicks.converted, 1.0, waiting))
+        chance = start.chance.fit(start.encoder, examples, chance)
+        if abs(examples.labels.sum() / before.labels.sum() - 1) < _TOLERANCE:
             break
-    return model
+    return ConversionModel(start.encoder, chance, start.base_logit, delay)
 
 
 def _has_delays(log: AuctionLog) -> bool:
@@ -142,12 +117,11 @@ def _has_delays(log: AuctionLog) -> bool:
 
 
 def _end(log: AuctionLog) -> Any:
-    """The latest moment that the log knows of."""
-    times = log.frame.select(pl.col(*filter(log.has, ("time", "click_time", "conversion_time"))).max())
-    return times.max_horizontal().item()
+    """The latest moment up to which conversions are known to have been recorded."""
+    return log.frame.select(pl.max_horizontal("time", "conversion_time").max()).item()
 
 
 def _seconds_from_click(log: AuctionLog, rows: NDArray[np.int64], until: pl.Expr) -> Floats:
     clicked = pl.coalesce(*filter(log.has, ("click_time", "time")))
     seconds = log.frame[rows].select((until - clicked).dt.total_microseconds() / 1e6).to_series()
-    return seconds.clip(_MIN_WAIT_S).to_numpy()
+    return seconds.clip(0).to_numpy()

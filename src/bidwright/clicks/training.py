@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from bidwright.clicks.calibration import Calibration, level_shift
+from bidwright.clicks.calibration import Calibration, lasting_part, level_shift
 from bidwright.clicks.interactions import NetworkSettings
 from bidwright.clicks.metrics import Scores, score
 from bidwright.clicks.model import ClickModel
@@ -75,12 +75,18 @@ def _train(start: ClickModel, log: AuctionLog, sample: Sample, seed: int) -> Cli
     scores = tuned.part_scores(examples.inputs.take(later))
     tuned = replace(tuned, calibration=tuned.calibration.refined(scores, *truth))
 
-    # The calibration already carries the change in click rate from the earlier rows to the later. Were the
-    # final fit to learn that change too, it would be counted twice.
+    # The calibration carries the whole change in click rate from the earlier rows to the later. Only the part
+    # that is likely to last is kept, and the final fit is told of it, or it would be learned twice.
     uncalibrated = scores[:, : len(shares)] @ shares + scores[:, len(shares) :].sum(axis=1)
-    level = level_shift(start.calibration.intercept + uncalibrated, *truth)
-    model = _refit(start, tuned, shares, examples.shifted(np.where(later, level, 0.0)), seed)
-    model = replace(model, provenance=(*start.provenance, Provenance.of(log, start.encoder.columns)))
+    change = level_shift(start.calibration.intercept + uncalibrated, *truth)
+    lasting = lasting_part(change)
+    model = _refit(start, tuned, shares, examples.shifted(np.where(later, lasting, 0.0)), seed)
+    calibration = replace(tuned.calibration, intercept=tuned.calibration.intercept - change + lasting)
+    model = replace(
+        model,
+        calibration=calibration,
+        provenance=(*start.provenance, Provenance.of(log, start.encoder.columns)),
+    )
     validation = score(expit(tuned.calibration.logits(scores)), *truth) if later.any() else None
     return ClickFit(model, sample.held_out, validation, tuned, log)
 

@@ -1,14 +1,17 @@
 """Layers that work on whole batches."""
 
+from collections.abc import Callable
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.lax import optimization_barrier
 
 from bidwright.features.fields import PADDING
 from bidwright.features.layout import Layout
+
+_barrier: Callable[[Array], Array] = jax.lax.optimization_barrier
 
 
 class Dense(eqx.Module):
@@ -39,7 +42,7 @@ def batched_product(left: Array, right: Array) -> Array:
 
 def _product_gradients(operands: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
     left, right = operands
-    return gradient @ right.mT, optimization_barrier(optimization_barrier(left.mT) @ gradient)
+    return gradient @ right.mT, _barrier(_barrier(left.mT) @ gradient)
 
 
 batched_product.defvjp(lambda left, right: (left @ right, (left, right)), _product_gradients)

@@ -66,7 +66,7 @@ class Regression:
             cost, gain = new_cost, cost - new_cost
             if gain < tolerance:
                 break
-        return Gaussian(mean, prior.precision + self._transposed @ self._curvature(logits))
+        return Gaussian(mean, prior.precision + self._squares @ self._curvature(logits))
 
     def _curvature(self, logits: Floats) -> Floats:
         probabilities = expit(logits)
@@ -75,7 +75,7 @@ class Regression:
 
     def _solve(self, curvature: Floats, precision: Floats, target: Floats) -> Floats:
         """Roughly H⁻¹ target for the Hessian H, by conjugate gradients on H scaled to a unit diagonal."""
-        scale = 1 / np.sqrt(self._transposed @ curvature + precision)
+        scale = 1 / np.sqrt(self._squares @ curvature + precision)
 
         def product(vector: Floats) -> Floats:
             vector = scale * vector
@@ -94,3 +94,10 @@ class Regression:
     @cached_property
     def _transposed(self) -> csc_array:
         return self.design.T
+
+    @cached_property
+    def _squares(self) -> csc_array:
+        """The transpose with each entry squared, which gives the Hessian's diagonal."""
+        return csc_array(
+            (self.design.data**2, self.design.indices, self.design.indptr), self._transposed.shape
+        )

@@ -69,6 +69,6 @@ def _summary(log: AuctionLog, fit: ClickFit, conversion: ConversionModel | None)
         features=model.encoder.columns,
         unused=tuple(column for column in log.features if column not in model.encoder.columns),
         validation=fit.validation,
-        conversion_model=None if conversion is None else "delayed" if conversion.speed else "plain",
+        conversion_model=None if conversion is None else "delayed" if conversion.delay else "plain",
         notes=tuple(notes),
     )

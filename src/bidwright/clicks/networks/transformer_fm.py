@@ -20,7 +20,7 @@ _HIDDEN = 16
 class TransformerFM(eqx.Module):
     """The history becomes one more field of the factorisation machine, and also adds a term of its own.
 
-    `ids` holds the request's slots and then the last context field of each event. An empty history adds exactly nothing.
+    `ids` holds the request's slots and then one for each event. An empty history adds exactly nothing.
     """
 
     layout: Layout = eqx.field(static=True)
