@@ -37,6 +37,8 @@ STRATEGIES: dict[str, Callable[..., Strategy]] = {
     "pid": Pid,
     "lyapunov": Lyapunov,
 }
+_LEARNED = {"rl": "bidwright.rl:Rl", "hybrid": "bidwright.rl:Hybrid"}
+"""Built on this package, and imported only when asked for."""
 USUAL_STRATEGIES = ("auto", "dual", "rlb", "ortb", "linear", "max-cpc", "ss-mdp", "fixed")
 """What a backtest compares unless it is told otherwise."""
 ALLOCATORS = get_args(AllocatorName)
@@ -79,12 +81,15 @@ def _named(path: str, settings: dict[str, Any]) -> NamedStrategy:
 def _look_up(path: str) -> tuple[str, Any]:
     if (ours := path.lower().replace("_", "-")) in STRATEGIES:
         return ours, STRATEGIES[ours]
+    if ours in _LEARNED:
+        return ours, pkgutil.resolve_name(_LEARNED[ours])
     source, _, name = path.rpartition(":")
-    if source.lower() in (*STRATEGIES, *ALLOCATORS):
+    names = [*STRATEGIES, *_LEARNED, *ALLOCATORS]
+    if source.lower() in names:
         raise InputError("Settings are written KEY=VALUE, as in linear:b0=10.")
     if not source:
         raise InputError(
-            f"There is no such strategy. Choose from {', '.join([*STRATEGIES, *ALLOCATORS])}, or pass FILE.py:NAME."
+            f"There is no such strategy. Choose from {', '.join(names)}, or pass FILE.py:NAME."
         )
     if not source.endswith(".py"):
         try:
