@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bidwright.arrays import Floats, Integers
 from bidwright.errors import InputError
-from bidwright.learning.linear import Floats
+from bidwright.market.market import Ties
 from bidwright.money import NANOS_PER_CPM
-from bidwright.prices.grid import Grid, Levels, RequestGrids
-from bidwright.prices.observations import Observations, Ties, check_ties
+from bidwright.prices.grid import Grid, RequestGrids
+from bidwright.prices.observations import Observations, check_ties
 
 
 @dataclass(frozen=True)
@@ -151,5 +152,5 @@ class Distributions:
     def _nanos(self, cpm: ArrayLike) -> Floats:
         return np.broadcast_to(np.rint(np.asarray(cpm, np.float64) * NANOS_PER_CPM), len(self))
 
-    def _of(self, table: NDArray[np.floating], levels: Levels) -> Floats:
+    def _of(self, table: NDArray[np.floating], levels: Integers) -> Floats:
         return table[np.arange(len(self)), levels].astype(np.float64)

@@ -5,13 +5,10 @@ from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from bidwright.learning.linear import Floats
+from bidwright.arrays import Floats, Integers
 from bidwright.money import NANOS_PER_CPM
 from bidwright.prices.observations import Observations
-
-Levels = NDArray[np.int64]
 
 NO_FLOOR = -100
 """The floor level of a request that has no floor, or whose floor is past the grid."""
@@ -39,8 +36,7 @@ class Grid(msgspec.Struct, frozen=True, dict=True):
     def fit(cls, seen: Observations) -> Self:
         """A level for each tick if that takes few enough; or else one for each spike, and bins between."""
         prices = seen.high[seen.exact] if seen.exact.any() else seen.bid[seen.bounded]
-        amounts = np.concatenate([prices, seen.floor]).astype(np.int64)
-        tick = int(np.gcd(np.gcd.reduce(amounts), NANOS_PER_CPM))
+        tick = int(np.gcd(np.gcd.reduce(prices.astype(np.int64)), NANOS_PER_CPM))
         tick = 10 ** (len(str(tick)) - len(str(tick).rstrip("0")))
         ticks = prices / tick
         top = np.ceil(max(ticks.max(), 1) * _HEADROOM)
@@ -80,9 +76,9 @@ class RequestGrids(NamedTuple):
     grid: Grid
     floors: Floats
     """In ticks."""
-    floor_levels: Levels
+    floor_levels: Integers
 
-    def upper(self, levels: Levels) -> Floats:
+    def upper(self, levels: Integers) -> Floats:
         """The highest tick of a level for each request; or of many, if `levels` has shape (1, many)."""
         floors, at = self.floors, self.floor_levels
         if levels.ndim == 2:
@@ -90,7 +86,7 @@ class RequestGrids(NamedTuple):
         edges = np.concatenate([self.grid.edges, [np.inf, -1]])[levels]
         return np.where(levels == at, floors, np.where(levels == at - 1, floors - 1, edges))
 
-    def locate(self, ticks: Floats) -> tuple[Levels, Floats]:
+    def locate(self, ticks: Floats) -> tuple[Integers, Floats]:
         """The level that holds each tick, and the share of that level's probability that lies under it."""
         levels = np.searchsorted(self.grid.edges, ticks)
         levels += (levels == self.floor_levels) * np.sign(ticks - self.floors).astype(np.int64)
@@ -99,7 +95,7 @@ class RequestGrids(NamedTuple):
             in_tail = 1 - (first / ticks) ** self.grid.tail_index
             return levels, np.where(np.isinf(last), in_tail, (ticks - first) / (last + 1 - first))
 
-    def tick_at(self, levels: Levels, shares: Floats) -> Floats:
+    def tick_at(self, levels: Integers, shares: Floats) -> Floats:
         """The inverse of `locate`."""
         first, last = self.upper(levels - 1) + 1, self.upper(levels)
         in_tail = first * np.maximum(1 - shares, 1e-12) ** (-1 / self.grid.tail_index)

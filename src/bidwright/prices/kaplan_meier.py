@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bidwright.learning.linear import Floats
-from bidwright.prices.grid import Grid, Levels
+from bidwright.arrays import Floats, Integers
+from bidwright.prices.grid import Grid
 from bidwright.prices.outcomes import Outcomes
 
 _BANDWIDTH = 0.2
@@ -49,7 +49,7 @@ def to_probabilities(hazards: Floats) -> Floats:
     return np.append(hazards, 1) * np.append(1, np.cumprod(1 - hazards))
 
 
-def _spread(probabilities: Floats, first: Levels, stop: Levels, weights: Floats) -> Floats:
+def _spread(probabilities: Floats, first: Integers, stop: Integers, weights: Floats) -> Floats:
     """Each row's weight, shared among its levels in proportion to their probabilities."""
     levels, single = len(probabilities), stop == first + 1
     under = np.append(0, np.cumsum(probabilities))

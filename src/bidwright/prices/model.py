@@ -11,20 +11,23 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from bidwright.arrays import Floats, Integers
 from bidwright.compiled import kernel
 from bidwright.features.encoder import Encoder
 from bidwright.features.inputs import LogInputs
-from bidwright.learning.linear import Floats
 from bidwright.learning.provenance import Provenance
 from bidwright.logs.log import AuctionLog
+from bidwright.market.market import Ties
 from bidwright.money import cpm_to_nanos
+from bidwright.prices.counts import Counts, Odds
 from bidwright.prices.distributions import Distributions
 from bidwright.prices.grid import Grid
 from bidwright.prices.kaplan_meier import to_probabilities
-from bidwright.prices.observations import Ties
+from bidwright.prices.network import HazardNetwork
 
 _CHUNK_ROWS = 4096
-_HEDGE = 0.003
+_MAX_ODDS = 1e6
+_HEDGE = 0.01
 """The share of each distribution that is the market's overall one, in case the request is misjudged."""
 
 
@@ -38,6 +41,8 @@ class PriceModel(msgspec.Struct, frozen=True, dict=True):
     """The highest CPM that the training log speaks of. What lies past it is extrapolated."""
     hazards: Floats
     """Of each closed level, over all requests."""
+    network: HazardNetwork | None = None
+    counts: tuple[Counts, ...] = ()
     provenance: tuple[Provenance, ...] = ()
 
     @property
@@ -52,13 +57,11 @@ class PriceModel(msgspec.Struct, frozen=True, dict=True):
     def was_trained_on(self, log: AuctionLog) -> bool:
         return any(source.overlaps(log) for source in self.provenance)
 
-    def distributions(self, log: AuctionLog, rows: NDArray[np.int64]) -> Distributions:
+    def distributions(self, log: AuctionLog, rows: Integers) -> Distributions:
         """Those of some rows of a log. Each takes a few kilobytes: for many rows, use `chunks`."""
         return self._predict(self.inputs(log).of(rows).ids, _floor_nanos(log, rows))
 
-    def chunks(
-        self, log: AuctionLog, rows: NDArray[np.int64] | None = None
-    ) -> Iterator[tuple[slice, Distributions]]:
+    def chunks(self, log: AuctionLog, rows: Integers | None = None) -> Iterator[tuple[slice, Distributions]]:
         """The distributions of `rows`, or of all rows, a few thousand at a time, each with its place."""
         rows = np.arange(len(log)) if rows is None else rows
         for place, inputs in self.inputs(log).chunks(rows):
@@ -79,19 +82,26 @@ class PriceModel(msgspec.Struct, frozen=True, dict=True):
             log = replace(log, frame=log.frame.with_columns(pctr=pl.lit(None, pl.Float64)))
         return LogInputs(log, self.encoder)
 
-    def odds(self, ids: NDArray[np.int32], floor_nanos: Floats) -> NDArray[np.float32]:
+    def odds(self, ids: NDArray[np.int32], floor_levels: Integers) -> Odds:
         """h / (1 - h) for the hazard h of each request and closed level."""
-        return np.tile((self.hazards / (1 - self.hazards)).astype(np.float32), (len(ids), 1))
+        if self.network:
+            odds = self.network.odds(ids, floor_levels)
+        else:
+            odds = np.tile((self.hazards / (1 - self.hazards)).astype(np.float32), (len(ids), 1))
+        for counts in self.counts:
+            counts.apply(odds, ids, floor_levels)
+        return odds
 
     def _predict(self, ids: NDArray[np.int32], floor_nanos: Floats) -> Distributions:
-        return Distributions(_hedged(self.odds(ids, floor_nanos), self._overall), self.grid, floor_nanos)
+        odds = self.odds(ids, self.grid.with_floors(floor_nanos).floor_levels)
+        return Distributions(_hedged(odds, self._overall), self.grid, floor_nanos)
 
     @cached_property
     def _overall(self) -> Floats:
         return to_probabilities(self.hazards).clip(min=1e-20)
 
 
-def _floor_nanos(log: AuctionLog, rows: NDArray[np.int64]) -> Floats:
+def _floor_nanos(log: AuctionLog, rows: Integers) -> Floats:
     if not log.has("floor"):
         return np.zeros(len(rows))
     return cpm_to_nanos(log.frame["floor"].gather(rows).to_numpy()).astype(np.float64)
@@ -105,7 +115,8 @@ def _hedged(odds: NDArray[np.float32], overall: Floats) -> NDArray[np.float32]:
     for row in range(rows):
         survival = 1 - _HEDGE
         for level in range(closed):
-            survival *= np.float32(1) / (np.float32(1) + odds[row, level])
-            probabilities[row, level] = survival * odds[row, level] + _HEDGE * overall[level]
+            own = min(odds[row, level], np.float32(_MAX_ODDS))
+            survival *= np.float32(1) / (np.float32(1) + own)
+            probabilities[row, level] = survival * own + _HEDGE * overall[level]
         probabilities[row, closed] = survival + _HEDGE * overall[closed]
     return probabilities

@@ -1,20 +1,16 @@
 """What each row of a log shows of its market price: the price itself, or only a bound on it."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from bidwright.arrays import Flags, Floats
 from bidwright.errors import InputError
-from bidwright.learning.linear import Floats
 from bidwright.logs.log import AuctionLog
+from bidwright.market.market import Ties
 from bidwright.money import NANOS_PER_CPM, cpm_to_nanos
-
-Ties = Literal["win", "lose"]
-Flags = NDArray[np.bool_]
-
-PRICE_ROLES = ("price", "min_to_win", "bid", "won", "auction_type", "floor", "weight")
 
 
 class Observations(NamedTuple):
@@ -31,13 +27,16 @@ class Observations(NamedTuple):
 
     @classmethod
     def of(cls, log: AuctionLog, ties: Ties) -> "Observations":
+        """A loss with no bid is taken to have been dearer than any win."""
         price, reported, bid = (_nanos(log, role) for role in ("price", "min_to_win", "bid"))
-        first_price, margin = _first_price(log), float(ties == "lose")
-        known = np.where(np.isnan(reported), np.where(first_price, np.nan, price), reported)
-        exact, lost = ~np.isnan(known), ~won(log)
-        bid = np.where(first_price & ~np.isnan(price), price, bid)
-        low = np.where(lost, np.nan_to_num(bid + 1 - margin), 0)
-        high = np.where(lost | np.isnan(bid), np.inf, np.maximum(bid - margin, 0))
+        paid_its_bid, margin = first_price(log) & ~np.isnan(price), float(ties == "lose")
+        known = np.where(np.isnan(reported), np.where(paid_its_bid, np.nan, price), reported)
+        exact, wins = ~np.isnan(known), won(log)
+        bid = np.where(paid_its_bid, price, bid)
+        # To leave out a loss whose bid is not logged would make the market look cheaper than it is.
+        outbid = np.where(np.isnan(bid), np.fmax.reduce(price, initial=np.nan) + margin, bid)
+        low = np.where(~wins & log.has("won"), np.nan_to_num(outbid + 1 - margin), 0)
+        high = np.where(~wins | np.isnan(bid), np.inf, np.maximum(bid - margin, 0))
         weights = log.frame["weight"].to_numpy() if log.has("weight") else np.ones(len(log))
         floor = np.nan_to_num(_nanos(log, "floor"))
         return cls(np.where(exact, known, low), np.where(exact, known, high), exact, bid, floor, weights)
@@ -70,7 +69,7 @@ def tie_rule(log: AuctionLog, given: Ties | None = None) -> Ties:
     check_ties(given)
     if given is not None:
         return given
-    tied = (_nanos(log, "price") == _nanos(log, "bid")) & won(log) & ~_first_price(log)
+    tied = (_nanos(log, "price") == _nanos(log, "bid")) & won(log) & ~first_price(log)
     return "win" if tied.any() else "lose"
 
 
@@ -83,7 +82,7 @@ def won(log: AuctionLog) -> Flags:
     return log.frame["won"].to_numpy() if log.has("won") else np.zeros(len(log), np.bool_)
 
 
-def _first_price(log: AuctionLog) -> Flags:
+def first_price(log: AuctionLog) -> Flags:
     if not log.has("auction_type"):
         return np.zeros(len(log), np.bool_)
     return (log.frame["auction_type"] == "first").to_numpy()

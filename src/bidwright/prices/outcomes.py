@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bidwright.learning.linear import Floats
-from bidwright.prices.grid import Grid, Levels
-from bidwright.prices.observations import Flags, Observations
+from bidwright.arrays import Flags, Floats, Integers
+from bidwright.prices.grid import Grid
+from bidwright.prices.observations import Observations
 
 
 class Outcomes(NamedTuple):
@@ -19,7 +19,7 @@ class Outcomes(NamedTuple):
     bounded: Flags
     bid: Floats
     """Where the prices that a winning bid would have beaten stop; the same as `stop` if it is unknown."""
-    floor_levels: Levels
+    floor_levels: Integers
     weights: Floats
     """With a mean of 1."""
 
