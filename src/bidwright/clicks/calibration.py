@@ -10,7 +10,7 @@ from bidwright.learning.linear import Floats, Gaussian, Regression
 
 # Prior standard deviations. A few clicks of evidence leave the plain average of the scores nearly as it is.
 _INTERCEPT_DEVIATION = 0.3
-_SLOPE_DEVIATION = 0.2
+_SLOPE_DEVIATION, _BLENDED_SLOPE_DEVIATION = 0.2, 0.4
 _PASSING_CHANGE = 0.25
 """The change in the logit of which half is expected to last."""
 
@@ -28,7 +28,8 @@ class Calibration(msgspec.Struct, frozen=True):
     def refined(self, scores: Floats, labels: Floats, weights: Floats) -> Self:
         """This calibration, moved as far as held-out `scores` of shape (rows, models) justify."""
         design = csr_array(np.column_stack([np.ones(len(scores)), scores]))
-        deviations = np.array([_INTERCEPT_DEVIATION] + [_SLOPE_DEVIATION] * len(self.slopes))
+        slope_deviation = _SLOPE_DEVIATION if len(self.slopes) == 1 else _BLENDED_SLOPE_DEVIATION
+        deviations = np.array([_INTERCEPT_DEVIATION] + [slope_deviation] * len(self.slopes))
         prior = Gaussian(np.array([self.intercept, *self.slopes]), deviations**-2)
         regression = Regression(design, labels, weights, np.zeros(len(scores)))
         intercept, *slopes = regression.posterior(prior, tolerance=1e-6).mean.tolist()

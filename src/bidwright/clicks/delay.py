@@ -5,6 +5,7 @@ from typing import Self
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import log_expit
 
 from bidwright.clicks.logistic import Logistic
 from bidwright.features.encoder import Encoder
@@ -24,7 +25,8 @@ class Delay(msgspec.Struct, frozen=True):
     both kinds expects the others far too soon.
     """
 
-    late_share: float
+    lateness: Logistic
+    """The logit of the probability that a conversion takes over ten minutes."""
     speed: Logistic
     """ln λ less `base_log_rate`, per second."""
     base_log_rate: float
@@ -33,12 +35,13 @@ class Delay(msgspec.Struct, frozen=True):
     def untrained(cls, encoder: Encoder, delays_s: Floats) -> Self:
         # One imagined delay of a day stands in where the log has no late conversion.
         typical_s = np.append(delays_s[delays_s > _PROMPT_S], 86_400).mean()
-        return cls(0.5, Logistic.untrained(encoder), -float(np.log(typical_s)))
+        blank = Logistic.untrained(encoder)
+        return cls(blank, blank, -float(np.log(typical_s)))
 
     def log_survival(self, inputs: Inputs, waits_s: Floats) -> Floats:
         """ln of the probability that the delay is longer than the wait."""
         rates = np.exp(self.base_log_rate + self.speed.scores(inputs))
-        logs: Floats = np.log(self.late_share) - rates * np.maximum(waits_s - _PROMPT_S, 0)
+        logs: Floats = log_expit(self.lateness.scores(inputs)) - rates * np.maximum(waits_s - _PROMPT_S, 0)
         return logs
 
     def fit(
@@ -50,9 +53,13 @@ class Delay(msgspec.Struct, frozen=True):
         guess: Self | None,
     ) -> Self:
         """Fit to clicks whose labels are the probability that each will ever convert."""
-        expected = clicks.weights * clicks.labels
-        late = expected * (~converted | (waits_s > _PROMPT_S))
+        guess, expected = guess or self, clicks.weights * clicks.labels
+        late = (~converted | (waits_s > _PROMPT_S)).astype(np.float64)
+        lateness = self.lateness.fit(
+            encoder, Examples(clicks.inputs, late, expected, np.zeros(len(late))), guess.lateness
+        )
         log_exposures = self.base_log_rate + np.log(np.maximum(waits_s - _PROMPT_S, 1) / _POISSON_TRIALS)
-        trials = Examples(clicks.inputs, converted / _POISSON_TRIALS, late * _POISSON_TRIALS, log_exposures)
-        speed = self.speed.fit(encoder, trials, guess.speed if guess else None)
-        return type(self)(float((late.sum() + 0.5) / (expected.sum() + 1)), speed, self.base_log_rate)
+        trials = Examples(
+            clicks.inputs, converted / _POISSON_TRIALS, expected * late * _POISSON_TRIALS, log_exposures
+        )
+        return type(self)(lateness, self.speed.fit(encoder, trials, guess.speed), self.base_log_rate)

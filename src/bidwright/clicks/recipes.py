@@ -12,7 +12,7 @@ from bidwright.logs.log import AuctionLog
 
 CLICK_MODELS = ("auto", "logistic", "fm", "ffm", "deepfm", "transformer-fm")
 
-_MIN_CLICKS_FOR_A_NETWORK = 300
+_MIN_CLICKS_FOR_INTERACTIONS = 300
 _MIN_RETURNING_SHARE = 0.05
 
 
@@ -24,20 +24,18 @@ def check_name(name: str) -> None:
 def untrained(
     name: str, encoder: Encoder, log: AuctionLog, sample: Sample, settings: NetworkSettings
 ) -> ClickModel:
-    linear, architecture = [Logistic.untrained(encoder)], None if name == "logistic" else name
-    if name == "auto":
+    linear, architecture = [Logistic.untrained(encoder)], None if name in ("auto", "logistic") else name
+    if name == "auto" and sample.labels.sum() >= _MIN_CLICKS_FOR_INTERACTIONS:
         if log.has("campaign") and log.frame["campaign"].gather(sample.rows).n_unique() > 1:
             linear.append(Logistic.untrained(encoder, crossed_slot=encoder.slot_of("campaign")))
-        architecture = _promising_architecture(encoder, log, sample)
+        architecture = _promising_architecture(encoder, log)
     interactions = Interactions(architecture, Layout.of(encoder), settings) if architecture else None
     # The linear parts are averaged, and a network adds to that average.
     slopes = (1 / len(linear),) * len(linear) + (1.0,) * bool(interactions)
     return ClickModel(name, encoder, tuple(linear), interactions, Calibration(sample.base_logit, slopes))
 
 
-def _promising_architecture(encoder: Encoder, log: AuctionLog, sample: Sample) -> str | None:
-    if sample.labels.sum() < _MIN_CLICKS_FOR_A_NETWORK:
-        return None
+def _promising_architecture(encoder: Encoder, log: AuctionLog) -> str | None:
     if log.has("user"):
         users = log.frame["user"]
         if users.count() - users.drop_nulls().n_unique() >= _MIN_RETURNING_SHARE * len(log):

@@ -16,6 +16,8 @@ VALIDATION_SHARE = 0.2
 _NON_CLICKS_A_CLICK = 20
 _MIN_NON_CLICKS, _MAX_NON_CLICKS = 50_000, 400_000
 _MAX_CLICKS = 200_000
+_MAX_CELLS = 20_000_000
+"""Rows times columns in each class, which bounds the memory that a very wide log takes."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,9 @@ def draw_sample(log: AuctionLog, rng: np.random.Generator) -> Sample:
 
     later = _validation_period(clicked, clicks, others, timed=log.has("time"))
     wanted = int(np.clip(_NON_CLICKS_A_CLICK * len(clicks), _MIN_NON_CLICKS, _MAX_NON_CLICKS))
-    kept_clicks, kept_others = _at_most(_MAX_CLICKS, clicks, rng), _at_most(wanted, others, rng)
+    room = _MAX_CELLS // (len(log.features) + 1)
+    kept_clicks = _at_most(min(_MAX_CLICKS, room), clicks, rng)
+    kept_others = _at_most(min(wanted, room), others, rng)
     kept = np.sort(np.concatenate([kept_clicks, kept_others]))
     labels = clicked[kept]
     weights = np.where(labels, len(clicks) / len(kept_clicks), len(others) / len(kept_others))

@@ -23,6 +23,8 @@ def as_text(value: object) -> str:
     if isinstance(value, float):
         # Six digits are what a Float32 column and its text have in common.
         return str(int(value)) if value.is_integer() else _SPELLINGS.get(text := f"{value:.6g}", text)
+    if isinstance(value, list | tuple):
+        return ",".join(map(as_text, value))
     text = str(value).strip()
     if number := _PLAIN_NUMBER.fullmatch(text):
         return as_text(float(text)) if number[1] else str(int(text))

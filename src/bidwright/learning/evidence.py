@@ -11,7 +11,7 @@ FREE_PRECISION = 0.1
 """That of group 0, which holds the intercept."""
 FIRST_PRECISION = 10.0
 
-_ORDINARY_PRECISION = 30
+_ORDINARY_PRECISION, _ORDINARY_HEAVY_PRECISION = 30, 100
 _DEGREES_OF_FREEDOM = 4
 
 
@@ -37,13 +37,14 @@ def fit_by_evidence(
     """
     zeros, relative, mean = np.zeros(len(groups)), np.ones(len(groups)), start
     precisions = np.concatenate([[FREE_PRECISION], group_precisions[1:]])
+    ordinary = _ORDINARY_HEAVY_PRECISION if heavy_tails else _ORDINARY_PRECISION
     for _ in range(rounds):
         prior = Gaussian(zeros, precisions[groups] * relative)
         mean, precision = regression.posterior(prior, mean, tolerance=np.inf)
         determined = 1 - prior.precision / precision
         counts, squares = (np.bincount(groups, x, len(precisions)) for x in (determined, relative * mean**2))
         # One imagined weight of ordinary size keeps a small group from running to either extreme.
-        precisions[1:] = ((counts + 1) / (squares + 1 / _ORDINARY_PRECISION))[1:]
+        precisions[1:] = ((counts + 1) / (squares + 1 / ordinary))[1:]
         if heavy_tails:
             relative = (_DEGREES_OF_FREEDOM + determined) / (
                 _DEGREES_OF_FREEDOM + precisions[groups] * mean**2
