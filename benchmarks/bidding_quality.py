@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from harness import data_folder, print_table
-from scipy import stats
+from harness import data_folder, mean_and_margin, print_table
 
 from bidwright.backtest import BudgetRun, backtest
-from bidwright.bidding import STRATEGIES
+from bidwright.bidding.catalog import USUAL_STRATEGIES
 from bidwright.market.simulation import MarketSettings, simulate
 
 SHARES = ["1/32", "1/8", "1/2"]
@@ -29,7 +28,7 @@ def episodes() -> Iterator[list[str]]:
         episode=1000,
     )
     draws = np.random.default_rng(0).integers(0, len(result.timeline) - 1, (2000, len(result.timeline) - 1))
-    for name in STRATEGIES:
+    for name in USUAL_STRATEGIES:
         cells = []
         for run in result.runs:
             bought, best = (
@@ -65,11 +64,7 @@ def simulated_days(worlds: int = 10) -> Iterator[list[str]]:
                 row = [share(run, strategy.name) for run in result.runs]
                 shares.setdefault(f"`{strategy.name}`{suffix}", []).append(row)
     for name, rows in shares.items():
-        margins = stats.t.ppf(0.975, worlds - 1) * stats.sem(rows)
-        yield [
-            name,
-            *(f"{mean:.3f} ± {margin:.3f}" for mean, margin in zip(np.mean(rows, 0), margins, strict=True)),
-        ]
+        yield [name, *map(mean_and_margin, zip(*rows, strict=True))]
 
 
 if __name__ == "__main__":

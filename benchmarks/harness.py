@@ -1,12 +1,15 @@
 """What the benchmarks share: the real data, timing, and tables that paste into the docs."""
 
 import os
+import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from scipy import stats
 
 BIDWRIGHT = Path(sys.executable).with_name("bidwright")
 
@@ -46,6 +49,12 @@ def run_command(*arguments: object, **environment: str) -> Process:
     command = [sys.executable, "-c", _WATCH, BIDWRIGHT, *map(str, arguments)]
     seconds, kibibytes = map(float, subprocess.check_output(command, env=os.environ | environment).split())
     return Process(seconds, kibibytes * 1024 / 1e9)
+
+
+def mean_and_margin(figures: Sequence[float], digits: int = 3) -> str:
+    """The mean, and the half-width of its 95% interval."""
+    margin = stats.t.ppf(0.975, len(figures) - 1) * stats.sem(figures)
+    return f"{statistics.fmean(figures):.{digits}f} ± {margin:.{digits}f}"
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

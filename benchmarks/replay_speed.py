@@ -8,11 +8,11 @@ from pathlib import Path
 import polars as pl
 from harness import best_seconds, data_folder, print_table, run_command
 
+from bidwright.arrays import Floats
 from bidwright.backtest import backtest
 from bidwright.backtest.scored import Rules, market_of
 from bidwright.bidding import Auctions, Auto, Briefing, Dual, Fixed, Linear, Progress, Strategy
 from bidwright.bidding.batch import BatchFunction
-from bidwright.bidding.bidder import Floats
 from bidwright.logs import read_log
 from bidwright.market.market import Market
 from bidwright.market.replay import replay
@@ -49,7 +49,9 @@ def one_core(scored: pl.DataFrame) -> Iterator[list[str]]:
         replay(market, strategy.start(Briefing(to_currency(money), int(market.period_edges[1]))), money)
 
     contenders = {
-        "Plain Python, fixed bid": partial(plain_python, whole.price_nanos.tolist(), 40 * NANOS_PER_CPM, budget),
+        "Plain Python, fixed bid": partial(
+            plain_python, whole.price_nanos.tolist(), 40 * NANOS_PER_CPM, budget
+        ),
         "`fixed`": partial(run, Fixed(40)),
         "`linear`": partial(run, Linear(40, 0.0008)),
         "`dual`": partial(run, Dual()),

@@ -7,7 +7,8 @@ import pytest
 
 from bidwright import InputError
 from bidwright.backtest import backtest
-from bidwright.bidding import STRATEGIES
+from bidwright.bidding.catalog import USUAL_STRATEGIES
+from bidwright.logs import ReadOptions
 from bidwright.market.simulation import MarketSettings, simulate
 from bidwright.models import train
 
@@ -48,7 +49,7 @@ def test_auto_and_dual_replay_the_whole_of_a_scored_log(scored):
 def test_a_log_without_pctr_is_split_at_midnight_and_every_strategy_runs(log):
     result = run(log)
 
-    assert [strategy.name for strategy in result.strategies] == list(STRATEGIES)
+    assert [strategy.name for strategy in result.strategies] == list(USUAL_STRATEGIES)
     assert (result.auctions, was_split(result)) == (len(log.filter(DAY == 2)), True)
     assert result.flight == "2025-01-08 00:00 to 2025-01-09 00:00 UTC"
     assert result["auto"].true_clicks > 1.2 * result["fixed"].true_clicks
@@ -109,7 +110,7 @@ def test_rows_that_the_model_was_trained_on_are_left_out(log, models):
     result = run(log, model=models)
 
     assert result.auctions == len(log.filter(DAY > 0))
-    assert any("overlap the click model's training" in note for note in result.notes)
+    assert any("overlap the model's training" in note for note in result.notes)
 
 
 def test_a_log_with_only_training_rows_is_refused(log, models):
@@ -142,7 +143,7 @@ def test_totals_tune_every_strategy_and_their_test_keys_are_never_read(scored, t
         results.append(run(scored, train=tmp_path / "info.json"))
 
     assert results[0] == results[1]
-    assert (results[0].auctions, len(results[0].strategies)) == (len(scored), len(STRATEGIES))
+    assert (results[0].auctions, len(results[0].strategies)) == (len(scored), len(USUAL_STRATEGIES))
     assert results[0]["max-cpc"].settings == {"cpc": 2.5}
 
 
@@ -155,3 +156,13 @@ def test_broken_totals_are_refused(scored, tmp_path, text, message):
 
     with pytest.raises(InputError, match=rf"info\.json.*{message}"):
         run(scored, train=tmp_path / "info.json")
+
+
+def test_options_may_name_a_column_that_only_one_of_the_logs_has(scored):
+    earlier, later = scored.filter(DAY == 0).rename({"price": "paid"}), scored.filter(DAY == 1)
+
+    result = run(later, train=earlier, reading=ReadOptions(columns={"price": "paid"}))
+
+    assert result.strategies == run(later, train=scored.filter(DAY == 0)).strategies
+    with pytest.raises(InputError, match="Did you mean `paid`"):
+        run(later, train=earlier, reading=ReadOptions(columns={"price": "payd"}))

@@ -42,7 +42,7 @@ def test_lost_clicks_and_the_gap_to_the_optimum_are_counted_by_cause():
     result, bought = fixed(LOG, budget=0.13, bid=55)
     _, poor = fixed(LOG, budget=0.1)
 
-    assert msgspec.structs.astuple(bought.lost_clicks) == (0, 0, 1, 1, 0)
+    assert msgspec.structs.astuple(bought.lost_clicks) == (0, 0, 0, 1, 1, 0)
     assert poor.lost_clicks.budget_gone == 3
     gap = sum(msgspec.structs.astuple(bought.missed_value)) - bought.other_value
     assert bought.missed_value.outbid == 0.45

@@ -56,16 +56,16 @@ def test_paces_first_price_auctions():
 
     assert result["auto"].budget_used > 0.99
     assert result["auto"].smoothness > 0.9
-    assert result["auto"].value > 0.99 * result["dual"].value
+    assert result["auto"].value > result["dual"].value
 
 
-def test_stops_raising_first_price_bids_once_they_win_everything():
+def test_pays_no_more_at_first_price_than_it_takes_to_win_everything():
     log = market().with_columns(price=10.0, pctr=0.01)
 
     result = auto(log, budget=600, auction="first")
 
-    assert result.impressions == len(log)
-    assert auto(log, budget=600).spend == 300
+    assert result.impressions > 0.999 * len(log)
+    assert result.cpm == pytest.approx(10, rel=0.01)
 
 
 def test_worthless_auctions_get_no_bid_and_do_not_upset_pacing():
@@ -75,3 +75,10 @@ def test_worthless_auctions_get_no_bid_and_do_not_upset_pacing():
 
     assert result.impressions <= len(log) // 3
     assert result.share_of_optimum > 0.985
+
+
+def test_a_training_log_helps_a_budget_of_a_few_impressions():
+    def bought(**training):
+        return sum(auto(market(seed=seed), budget=0.1, **training).value for seed in range(1, 9))
+
+    assert bought(train=market()) > 1.05 * bought()

@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 from bidwright.backtest import backtest
-from bidwright.bidding import Auction, Briefing, Progress, Rlb, Training
+from bidwright.bidding import Auction, Briefing, Progress, Rlb
+from tests.bidding.made_up import made_up_training
 
 # Impressions, clicks and spend from the code of Cai et al. (2017), on campaign 2997.
 PUBLISHED = {
@@ -58,7 +59,7 @@ def test_bids_follow_the_recurrence():
         )
         return worth(t - 1, b) + sum(gains)
 
-    training = Training(mean_value, 1.0, np.arange(6.0), counts, counts.sum(), auctions, lambda _: 0.0)
+    training = made_up_training(mean_value, counts, auctions)
     bidder = Rlb().start(Briefing(money / 1000, auctions, training))
     for t, b, p in [
         (120, 300, 0.002),

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bidwright.budget import Flight, TrafficForecast, hourly_traffic
+from bidwright.budget import Flight, TrafficForecast, TrafficHistory
 
 DAY = 86_400
 
@@ -24,7 +24,7 @@ def errors(times, history=None):
 
 @pytest.mark.parametrize("scale", [1, 0.01, 3])
 def test_history_gives_the_shape_of_the_day_even_at_another_scale(scale):
-    history = scale * hourly_traffic(traffic(3, seed=1), "UTC")
+    history = TrafficHistory.of(past := traffic(3, seed=1), "UTC", np.full(len(past), scale))
 
     assert np.abs(errors(traffic(1), history)[1500:-1500]).max() < 0.1
 
@@ -45,7 +45,10 @@ def test_a_log_that_starts_late_is_not_taken_for_a_quiet_one():
 def test_forecasts_depend_neither_on_later_auctions_nor_on_batching(cut, history):
     times = traffic(2, per_day=400)[:600]
     flight = Flight.around(0, DAY, "Asia/Kolkata", end="1970-01-04")
-    whole, parts = (TrafficForecast(flight, np.arange(1.0, 25) if history else None) for _ in range(2))
+    whole, parts = (
+        TrafficForecast(flight, TrafficHistory(np.arange(1.0, 25), np.ones(7)) if history else None)
+        for _ in range(2)
+    )
 
     in_parts = [parts.auctions_left(part, flight.end) for part in (times[:cut], times[cut:])]
 
@@ -62,3 +65,25 @@ def test_without_history_the_first_morning_beats_a_flat_forecast_on_average_over
 
     forecast, flat = np.mean(misses, axis=0)
     assert forecast < 0.8 * flat
+
+
+@pytest.mark.parametrize("times_usual", [0, 10])
+def test_one_odd_hour_does_not_move_the_forecast_for_the_rest_of_the_day(times_usual):
+    usual = traffic(1)
+    odd = (usual >= 9 * 3600) & (usual < 10 * 3600)
+    times = np.sort(np.append(usual[~odd], np.repeat(usual[odd], times_usual)))
+
+    after = errors(times, TrafficHistory.of(traffic(3, seed=1), "UTC"))[times > 10 * 3600]
+
+    assert np.abs(after[:-1500]).max() < 0.2
+
+
+def test_history_knows_a_quiet_weekday():
+    weeks = traffic(21, per_day=3000)
+    thursday = weeks // DAY % 7 == 0
+    history = TrafficHistory.of(weeks[~thursday | (np.arange(len(weeks)) % 4 == 0)], "UTC")
+    flight = Flight.around(0, DAY, "UTC")
+
+    quiet, busy = TrafficForecast(flight, history).expected(np.array([0, DAY, 2 * DAY]))
+
+    assert quiet < 0.45 * busy

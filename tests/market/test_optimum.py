@@ -36,3 +36,26 @@ def test_each_period_has_its_own_budget_and_an_unknown_price_is_never_bought():
 
     assert optimum.bought.tolist() == [False, True, False, True]
     assert optimum.value == pytest.approx(0.2 + 0.1 / 2 + 0.3)
+
+
+@given(
+    seed=st.integers(0, 999),
+    total=st.integers(1, 3000),
+    cap=st.sampled_from([np.inf, 20, 60]),
+    max_bid=st.integers(5, 60),
+)
+def test_a_total_a_cost_cap_and_a_maximum_bid_hold_together(seed, total, cap, max_bid):
+    rng = np.random.default_rng(seed)
+    price, value = rng.integers(1, 50, 120) * 10**6, rng.integers(0, 9, 120) / 8
+    market = Market.of(
+        pctr=value, price_nanos=price, period_edges=[0, 30, 60, 120], max_bid=max_bid, cost_cap=cap / 1000
+    )
+
+    optimum = hindsight_optimum(market, 500 * 10**6, total * 10**6)
+
+    cpm, periods = price / 1e6, np.repeat(np.eye(3), [30, 30, 60], axis=1)
+    limits = [*(periods * cpm), cpm, cpm - min(cap, 1e6) * value]
+    solved = linprog(
+        -value * (cpm <= min(max_bid, total)), A_ub=limits, b_ub=[500, 500, 500, total, 0], bounds=(0, 1)
+    )
+    assert optimum.value == pytest.approx(-solved.fun, abs=1e-5)

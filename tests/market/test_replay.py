@@ -1,13 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bidwright.bidding import STRATEGIES, BatchBidder, Bidder, Briefing, Fixed, Tick, Training
+from bidwright.bidding import STRATEGIES, BatchBidder, Bidder, Briefing, Fixed, Tick
+from bidwright.bidding.catalog import USUAL_STRATEGIES
 from bidwright.bidding.linear import linear_bid
 from bidwright.market.exchange import costs_nanos
 from bidwright.market.market import NO_KNOWN_PRICE, Market
 from bidwright.market.replay import replay
+from tests.bidding.made_up import made_up_training
 from tests.market.plain_replay import plain_replay
 
 CPM = 10**6
@@ -39,10 +43,11 @@ def click_chaser():
 class Case:
     """A small market with a strategy and a budget, whose rows can be changed and replayed again."""
 
-    def __init__(self, rows, name, budget, ties, episode):
+    def __init__(self, rows, name, budget, ties, episode, shades=False, notice_delay=0):
         times = np.cumsum([row["gap"] for row in rows])
         self.rows = [row | {"time": float(time)} for row, time in zip(rows, times, strict=True)]
         self.name, self.budget, self.ties, self.episode = name, budget, ties, episode
+        self.shades, self.notice_delay = shades, notice_delay
 
     def __repr__(self):
         return repr(vars(self))
@@ -53,9 +58,11 @@ class Case:
         settings = {"fixed": {"bid": 5}, "linear": {"b0": 5}, "ortb": {"c": 3, "lam": 0.001}}.get(
             self.name, {}
         )
-        training = Training(0.01, 600.0, np.arange(13.0), np.full(13, 10.0), 130, self.episode, lambda _: 0.0)
-        briefing = Briefing(self.budget / 1e9, self.episode, None if self.name == "dual" else training)
-        return STRATEGIES[self.name](**settings).start(briefing)
+        training = made_up_training(0.01, np.full(13, 10.0), self.episode)
+        briefing = Briefing(
+            self.budget / 1e9, self.episode, None if self.name in ("dual", "pid", "lyapunov") else training
+        )
+        return replace(STRATEGIES[self.name](**settings).start(briefing), shades=self.shades)
 
     def market(self, rows):
         column = {key: np.array([row[key] for row in rows]) for key in rows[0]}
@@ -68,6 +75,7 @@ class Case:
             click=column["click"],
             click_time=column["time"] + column["delay"],
             ties=self.ties,
+            notice_delay_s=self.notice_delay,
             period_edges=[*range(0, len(rows), self.episode), len(rows)],
         )
 
@@ -75,19 +83,22 @@ class Case:
         return replay(self.market(rows or self.rows), self.bidder(), self.budget)
 
 
-def cases(name):
+def cases(name, plain=False):
     budgets = st.one_of(st.integers(1, 150 * CPM), st.integers(1, 150).map(lambda cpm: cpm * CPM))
+    extras = {} if plain else {"shades": st.booleans(), "notice_delay": st.sampled_from([0, 0, 50, 400])}
     rows = st.lists(row, min_size=12, max_size=50)
-    return st.builds(Case, rows, st.just(name), budgets, st.sampled_from(["win", "lose"]), st.integers(1, 50))
+    return st.builds(
+        Case, rows, st.just(name), budgets, st.sampled_from(["win", "lose"]), st.integers(1, 50), **extras
+    )
 
 
-every_strategy = pytest.mark.parametrize("name", [*STRATEGIES, "click chaser"])
+every_strategy = pytest.mark.parametrize("name", [*USUAL_STRATEGIES, "pid", "lyapunov", "click chaser"])
 
 
 @every_strategy
 @given(data=st.data())
 def test_compiled_replay_equals_plain_python_and_keeps_to_the_budget(name, data):
-    case = data.draw(cases(name))
+    case = data.draw(cases(name, plain=True))
     outcome = case.replay()
     bids, costs = plain_replay(case.rows, case.bidder(), case.budget, ties=case.ties, episode=case.episode)
     paid = costs_nanos(case.market(case.rows), outcome, np.arange(len(case.rows)))
@@ -115,10 +126,28 @@ def test_lost_prices_and_unbought_clicks_change_no_bid(name, data, rise):
     before = case.replay()
     changed = [
         row if won else row | {"price": int(bid) + rise, "click": not row["click"]}
-        for row, bid, won in zip(case.rows, *before, strict=True)
+        for row, bid, won in zip(case.rows, before.bid_nanos, before.won, strict=True)
     ]
 
     assert case.replay(changed).bid_nanos.tolist() == before.bid_nanos.tolist()
+
+
+@every_strategy
+@given(data=st.data())
+def test_shading_and_late_notices_never_overspend(name, data):
+    case = data.draw(cases(name))
+    paid = costs_nanos(case.market(case.rows), case.replay(), np.arange(len(case.rows)))
+
+    assert np.add.reduceat(paid, np.arange(0, len(paid), case.episode)).max() <= case.budget
+
+
+def test_a_bid_is_reserved_until_its_notice_comes():
+    """Every bid of 4 loses, but only two fit into the budget of 10 while their results are unknown."""
+    market = Market.of(pctr=np.full(6, 0.1), price_nanos=np.full(6, 9 * CPM), time=range(6), notice_delay_s=4)
+
+    outcome = replay(market, Fixed(4).start(Briefing(0.01)), 10 * CPM)
+
+    assert (outcome.bid_nanos / CPM).tolist() == [4, 4, 2, 0, 4, 4]
 
 
 def test_a_bought_click_does_change_bids():

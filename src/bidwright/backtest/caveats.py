@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bidwright.arrays import Integers
+from bidwright.backtest.scored import ESTIMATED
 from bidwright.backtest.stage import Stage
 from bidwright.budget import Terms
 from bidwright.market.market import NO_KNOWN_PRICE
@@ -12,6 +13,11 @@ _IDLE_SHARE = 0.1
 
 def caveats(stage: Stage, uncertain: Integers, terms: Terms) -> Iterator[str]:
     log, market, clock = stage.evidence.log, stage.market, stage.clock
+    if log.has(ESTIMATED):
+        yield (
+            f"These results are estimates. The log only bounds the price of {log.frame[ESTIMATED].sum():,} "
+            "auctions, so each was drawn from a price model within its bounds. Another --seed draws again."
+        )
     unpriced = int((market.price_nanos[uncertain] == NO_KNOWN_PRICE).sum())
     if unpriced:
         yield (

@@ -1,22 +1,38 @@
-"""Settles where a backtest's click probabilities and training data come from, so that nothing leaks."""
+"""Settles where a backtest's click probabilities, prices and training data come from, so that nothing leaks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from bidwright.arrays import Floats, Integers
 from bidwright.backtest.orders import Orders
-from bidwright.backtest.scored import Rules, cost_nanos, refusal_to_replay, seconds
+from bidwright.backtest.scored import (
+    Rules,
+    cost_nanos,
+    for_replay,
+    has_first_price,
+    hours_of_week,
+    refusal_to_replay,
+    seconds,
+    uncertain_prices,
+)
 from bidwright.backtest.sources import Sources
 from bidwright.backtest.split import Split
 from bidwright.backtest.totals import read_totals
 from bidwright.backtest.training import PastAuctions
 from bidwright.bidding.shading.win_curves import WinCurves
 from bidwright.budget import Flight, TrafficHistory
+from bidwright.budget.dayparts import parse_dayparts
 from bidwright.errors import InputError
 from bidwright.logs import AuctionLog
 from bidwright.market.replay import Appraisers
 
-if TYPE_CHECKING:  # Imported only when a log needs scoring, because models take a second to import.
+if TYPE_CHECKING:  # Models take a second to import, so that waits until one is needed.
     from bidwright.backtest.valuation import Valuer
+    from bidwright.clicks import ClickModel
+    from bidwright.prices import PriceModel
 
 
 @dataclass(frozen=True)
@@ -24,10 +40,10 @@ class Evidence:
     log: AuctionLog
     """The auctions to replay, in time order, with `pctr`."""
     flight: Flight | None
-    past: PastAuctions | None
-    traffic: TrafficHistory | None
     cost: int
     """What the log's own bidder paid for them, in nanos."""
+    past: PastAuctions | None
+    traffic: TrafficHistory | None
     win_curves: WinCurves | None
     appraisers: Appraisers | None
     pctr_source: str
@@ -37,111 +53,190 @@ class Evidence:
 
 def gather_evidence(sources: Sources, orders: Orders, rules: Rules, *, must_tune: bool) -> Evidence:
     """Read, split and score. With `must_tune`, the evidence has a `past` or the reason is raised."""
-    notes: list[str] = []
-    split = _read_flight(sources, notes)
-    uses_model = sources.wants_model or not split.log.has("pctr")
-    must_fit = uses_model and sources.model is None
-    valuer = None
-    if sources.model is not None:
+    inquiry = _Inquiry(sources, rules)
+    if orders.timed_option or rules.notice_delay:
+        inquiry.split.log.require("time", orders.timed_option or "--notice-delay")
+    if rules.cost_cap < np.inf and inquiry.split.log.has("value"):
+        raise InputError("A cap on the cost per click or conversion cannot weigh them. Pass --ignore value.")
+    inquiry.load_models()
+    inquiry.find_training(must_tune)
+    return inquiry.evidence(inquiry.eligible_rows(orders))
+
+
+class _Inquiry:
+    """Each step may move the split, supply a model, or leave the reader a note."""
+
+    def __init__(self, sources: Sources, rules: Rules) -> None:
+        self.sources, self.rules = sources, rules
+        log = sources.read(sources.log, rules)
+        if refusal := refusal_to_replay(log):
+            raise InputError(refusal)
+        self.notes = list(log.notes)
+        self.split = Split.by_flight(log, sources.start, sources.end)
+        if outside := len(log) - len(self.split.replayed):
+            self.notes.append(f"{outside:,} auctions fall outside the flight and are not replayed.")
+        self.totals = read_totals(sources.train)
+        self.training: AuctionLog | None = None
+        self.valuer: Valuer | None = None
+        self.saved_price_model: PriceModel | None = None
+
+    def load_models(self) -> None:
+        if self.sources.model is None:
+            return
         from bidwright.backtest.valuation import Valuer
+        from bidwright.models import Models
 
-        valuer = Valuer.given(sources)
-        split = _unseen(split, valuer, notes)
+        given = self.sources.model
+        models = given if isinstance(given, Models) else Models.load(given)
+        self.saved_price_model = getattr(models, "price", None)
+        if models.click is not None:
+            self.valuer = Valuer(models.click, models.conversion, self.sources)
+        if model := models.click or self.saved_price_model:
+            self._leave_out_training_of(model)
 
-    totals = read_totals(sources.train)
-    training = None
-    if sources.train is not None and totals is None:
-        training = sources.read(sources.train, for_model=uses_model).in_time_order()
-        notes += training.notes
-        if must_tune:
-            _require_tunable(training)
+    def find_training(self, must_tune: bool) -> None:
+        sources = self.sources
+        must_fit = self.valuer is None and (sources.needs_click_model or not self.split.log.has("pctr"))
+        must_tune = must_tune and self.totals is None
+        separate = sources.train is not None and self.totals is None
+        if sources.train is not None and separate:
+            self.training = sources.read(sources.train, self.rules, for_model=must_fit).in_time_order()
+            self.notes += self.training.notes
+        elif must_fit or must_tune:
+            self.training = self._hold_back(must_fit)
+        else:
+            return
+        if must_tune and (refusal := refusal_to_replay(self.training)):
+            raise InputError(f"Strategies cannot be tuned. {refusal}")
         if must_fit:
-            valuer = _fit(training, sources)
-            split = _unseen(split, valuer, notes)
-    elif must_fit or (must_tune and totals is None):
-        split = _hold_back(split, must_fit, notes)
-        training = split.earlier
-        if must_tune and totals is None:
-            _require_tunable(training)
-        valuer = _fit(training, sources) if must_fit else valuer
+            from bidwright.backtest.valuation import Valuer
 
-    past = PastAuctions.from_totals(totals) if totals else _past(training, valuer)
-    if past is not None and not past.has_pctr:
-        notes.append(
-            "The training data has no pCTR, so strategies were tuned as if all auctions were worth alike."
+            self.valuer = Valuer.fitted(self.training, sources.click_model, sources)
+            if separate:
+                self._leave_out_training_of(self.valuer.click)
+
+    def eligible_rows(self, orders: Orders) -> Integers:
+        rows = np.arange(self.split.first, len(self.split.log))
+        if not orders.dayparts:
+            return rows
+        eligible = rows[parse_dayparts(orders.dayparts)[hours_of_week(self.split.replayed)]]
+        if not len(eligible):
+            raise InputError(f"No auction of {self.split.log.name} falls in the dayparts. Check --timezone.")
+        self.notes.append(
+            f"{len(rows) - len(eligible):,} auctions fall outside the dayparts and are not replayed."
         )
-    if valuer is not None and valuer.click.uses_history:
-        notes.append("Users' histories come from all of the log's earlier rows, not only from those bought.")
-    if sources.learn:
-        notes.append(
-            "Each strategy corrected its click probabilities from what it bought. Value and the optimum use "
-            "the uncorrected ones, so judge that learning by actual clicks."
+        return eligible
+
+    def evidence(self, rows: Integers) -> Evidence:
+        log, valuer = self._estimated(self.split.log), self.valuer
+        past = self._past()
+        if past is not None and not past.has_pctr:
+            self.notes.append("The training data has no pCTR, so tuning took all auctions to be worth alike.")
+        if valuer is not None and valuer.click.uses_history:
+            self.notes.append(
+                "Users' histories come from all of the log's earlier rows, not only those bought."
+            )
+        if self.sources.learn:
+            self.notes.append(
+                "Each strategy corrected its click probabilities from what it bought. Value and the optimum use "
+                "the uncorrected ones, so judge that learning by actual clicks."
+            )
+        replayed = valuer.replayed(log, rows) if valuer else for_replay(log).take(rows)
+        return Evidence(
+            log=replayed,
+            flight=self.split.flight,
+            cost=cost_nanos(replayed),
+            past=past,
+            traffic=_traffic(self.split.earlier if self.training is None else self.training),
+            win_curves=self._win_curves(rows) if has_first_price(replayed, self.rules) else None,
+            appraisers=valuer.appraisers(log, rows) if valuer else None,
+            pctr_source=f"the {valuer.click.name} click model" if valuer else "the log's pctr column",
+            value_unit="expected value" if log.has("value") else f"expected {self.sources.goal}s",
+            notes=self.notes,
         )
-    return Evidence(
-        log=valuer.replayed(split) if valuer else split.replayed,
-        flight=split.flight,
-        past=past,
-        traffic=_traffic(split.earlier if training is None else training),
-        cost=cost_nanos(split.replayed),
-        win_curves=None,
-        appraisers=valuer.appraisers(split) if valuer else None,
-        pctr_source=f"the {valuer.click.name} click model" if valuer else "the log's pctr column",
-        value_unit="expected value" if split.log.has("value") else f"expected {sources.goal}s",
-        notes=notes,
-    )
 
+    @cached_property
+    def price_model(self) -> "PriceModel | None":
+        """One that bidders may use, having seen none of the replayed auctions."""
+        if self.saved_price_model or self.training is None or not self.training.has("price"):
+            return self.saved_price_model
+        return _fit_price_model(self.training, self.sources.seed)
 
-def _read_flight(sources: Sources, notes: list[str]) -> Split:
-    log = sources.read(sources.log, for_model=sources.wants_model)
-    if refusal := refusal_to_replay(log):
-        raise InputError(refusal)
-    notes += log.notes
-    split = Split.by_flight(log, sources.start, sources.end)
-    if outside := len(log) - len(split.replayed):
-        notes.append(f"{outside:,} auctions fall outside the flight and are not replayed.")
-    return split
-
-
-def _hold_back(split: Split, for_model: bool, notes: list[str]) -> Split:
-    if for_model and not split.log.has("click"):
-        raise InputError(
-            f"{split.log.name} has no `click` column to learn click probabilities from. "
-            "Pass --model or --train, or name a column with --column click=NAME or --column pctr=NAME."
+    def _hold_back(self, for_model: bool) -> AuctionLog:
+        if for_model and not self.split.log.has("click"):
+            raise InputError(
+                f"{self.split.log.name} has no `click` column to learn click probabilities from. "
+                "Pass --model or --train, or name a column with --column click=NAME or --column pctr=NAME."
+            )
+        self.split = split = self.split if self.split.first else self.split.holding_back()
+        self.notes.append(
+            f"No training log was given, so the log was split by time: {split.first:,} earlier auctions are "
+            f"for training, and the budget covers the {len(split.replayed):,} that are replayed."
         )
-    split = split if split.first else split.holding_back()
-    notes.append(
-        f"No training log was given, so the log was split by time: {split.first:,} earlier auctions are for "
-        f"training, and the budget covers the {len(split.replayed):,} that are replayed."
-    )
-    return split
+        return split.earlier
 
-
-def _fit(log: AuctionLog, sources: Sources) -> "Valuer":
-    from bidwright.backtest.valuation import Valuer
-
-    return Valuer.fitted(log, sources.click_model, sources)
-
-
-def _unseen(split: Split, valuer: "Valuer", notes: list[str]) -> Split:
-    unseen = valuer.unseen(split)
-    if unseen.first > split.first:
-        notes.append(
-            f"The first {unseen.first:,} auctions are not replayed: they overlap the click model's training."
+    def _leave_out_training_of(self, model: "ClickModel | PriceModel") -> None:
+        if not model.was_trained_on(self.split.replayed):
+            return
+        later = self.split.after(model.trained_until.timestamp()) if model.trained_until else None
+        if later is None:
+            raise InputError(
+                f"The model was trained on rows of {self.split.log.name}, so it would score them too well. "
+                "Backtest other auctions, or leave out --train and --model to have the log split."
+            )
+        self.notes.append(
+            f"The first {later.first:,} auctions are not replayed: they overlap the model's training."
         )
-    return unseen
+        self.split = later
+
+    def _estimated(self, log: AuctionLog) -> AuctionLog:
+        """Asked to, it fits a model to the log itself if need be. That one plays the market, and no bidder
+        sees it.
+        """
+        asked = self.sources.estimate_prices
+        offered = self.sources.model is not None or self.sources.train is not None
+        if not (offered if asked is None else asked) or not len(uncertain_prices(log)[0]):
+            return log
+        model = self.price_model or (_fit_price_model(log, self.sources.seed) if asked else None)
+        if model is None:
+            return log
+        from bidwright.backtest.pricing import with_estimated_prices
+
+        return with_estimated_prices(model, log, self.sources.seed)
+
+    def _win_curves(self, rows: Integers) -> WinCurves | None:
+        if self.price_model is None:
+            return None
+        from bidwright.backtest.pricing import forecast_win_curves
+
+        return forecast_win_curves(self.price_model, self.split.log, rows)
+
+    def _past(self) -> PastAuctions | None:
+        if self.totals is not None:
+            return PastAuctions.from_totals(self.totals)
+        if self.training is None or refusal_to_replay(self.training):
+            return None
+        training = self._estimated(self.training)
+        scored = (
+            self.valuer.rehearsal(training) if self.valuer else training if training.has("pctr") else None
+        )
+        past = PastAuctions.from_log(training, scored)
+
+        def forecasts(bids: Floats) -> tuple[Floats, Floats]:
+            from bidwright.backtest.pricing import forecast_by_value
+
+            model = saved or _fit_price_model(past.rehearsal, seed)
+            return forecast_by_value(model, past.rehearsal, bids)
+
+        # Not through `self`, which would keep the whole logs in memory.
+        saved, seed = self.saved_price_model, self.sources.seed
+        return replace(past, forecasts=forecasts)
 
 
-def _require_tunable(training: AuctionLog) -> None:
-    if refusal := refusal_to_replay(training):
-        raise InputError(f"Strategies cannot be tuned. {refusal}")
+def _fit_price_model(log: AuctionLog, seed: int) -> "PriceModel":
+    from bidwright.prices import fit_price_model
 
-
-def _past(training: AuctionLog | None, valuer: "Valuer | None") -> PastAuctions | None:
-    if training is None or refusal_to_replay(training):
-        return None
-    if valuer is not None:
-        return PastAuctions.from_log(training, valuer.rehearsal(training))
-    return PastAuctions.from_log(training, training if training.has("pctr") else None)
+    return fit_price_model(log, seed=seed)
 
 
 def _traffic(log: AuctionLog) -> TrafficHistory | None:

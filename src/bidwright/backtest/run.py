@@ -11,7 +11,7 @@ from bidwright.backtest.evidence import gather_evidence
 from bidwright.backtest.orders import Orders, Share, listed
 from bidwright.backtest.results import Backtest
 from bidwright.backtest.scorecard import Scorecard
-from bidwright.backtest.scored import Rules
+from bidwright.backtest.scored import ESTIMATED, Rules
 from bidwright.backtest.sources import Goal, Learning, Sources
 from bidwright.backtest.stage import Stage
 from bidwright.backtest.trials import run_trials
@@ -120,7 +120,7 @@ def backtest(
         pctr_source=evidence.pctr_source,
         value_unit=evidence.value_unit,
         simulated=evidence.log.has("true_pctr"),
-        estimated=evidence.log.has("estimated"),
+        estimated=evidence.log.has(ESTIMATED),
         timeline=scorecard.timeline,
         notes=[*evidence.notes, *caveats(stage, scorecard.uncertain, terms[0])],
         other_budgets=others,

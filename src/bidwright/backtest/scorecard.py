@@ -9,7 +9,7 @@ import numpy as np
 
 from bidwright.arrays import Integers
 from bidwright.backtest.results import Causes, Curves, OptimumResult, StrategyResult
-from bidwright.backtest.scored import uncertain_prices
+from bidwright.backtest.scored import ESTIMATED, uncertain_prices
 from bidwright.budget import Flight
 from bidwright.logs import AuctionLog
 from bidwright.market.delivery import Allowances
@@ -32,7 +32,7 @@ class Scorecard:
         self._clicked = np.sort(market.clicked)
         self._converted = log.frame["conversion"].arg_true().to_numpy() if log.has("conversion") else None
         self._true_pctr = log.frame["true_pctr"].to_numpy() if log.has("true_pctr") else None
-        self._estimated = log.frame["estimated"].to_numpy() if log.has("estimated") else None
+        self._estimated = log.frame[ESTIMATED].to_numpy() if log.has(ESTIMATED) else None
         self.uncertain, self._known_to_lose = uncertain_prices(log)
         self.timeline: list[datetime] | list[int]
         if flight is None:

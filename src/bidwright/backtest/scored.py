@@ -1,7 +1,7 @@
 """A log in the terms of the market: arrays in time order, and what is and is not known of each price."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,8 @@ from bidwright.money import MAX_AMOUNT, cpm_to_nanos
 
 MARKET_ROLES = frozenset(ROLES) - {"auction_id", "user", "campaign", "conversion_time"}
 """The columns that a replay reads."""
+ESTIMATED = " estimated"
+"""Marks the rows whose `min_to_win` a model drew. No feature's name starts with a space."""
 _PRICES = ("price", "min_to_win", "floor")
 
 
@@ -38,16 +40,25 @@ class Rules:
         require_positive(max_bid=self.max_bid, notice_delay=self.notice_delay or None)
 
 
+def for_replay(log: AuctionLog) -> AuctionLog:
+    kept = (column for column in log.frame.columns if column in MARKET_ROLES or column == ESTIMATED)
+    return replace(log, frame=log.frame.select(kept), features=())
+
+
+def values(log: AuctionLog) -> Floats:
+    pctr = log.frame["pctr"].to_numpy()
+    return pctr * log.frame["value"].to_numpy() if log.has("value") else pctr
+
+
 def market_of(
     log: AuctionLog,
     rules: Rules,
     period_edges: ArrayLike | None = None,
 ) -> Market:
     """The log must be in time order and have `pctr`."""
-    pctr = log.frame["pctr"].to_numpy()
     return Market.of(
-        pctr=pctr,
-        value=pctr * log.frame["value"].to_numpy() if log.has("value") else None,
+        pctr=log.frame["pctr"].to_numpy(),
+        value=values(log),
         price_nanos=price_nanos(log),
         floor_nanos=cpm_to_nanos(log.frame["floor"].to_numpy()) if log.has("floor") else None,
         first_price=rules.auction == "first" if rules.auction else _column(log, _first_price(log)),

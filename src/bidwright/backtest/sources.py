@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Literal, get_args
 
-from bidwright.backtest.scored import MARKET_ROLES
+from bidwright.backtest.scored import MARKET_ROLES, Rules
+from bidwright.backtest.totals import read_totals
 from bidwright.budget.flight import Moment
 from bidwright.errors import InputError
 from bidwright.logs import AuctionLog, LogSource, ReadOptions, read_log
@@ -39,18 +40,20 @@ class Sources:
             raise InputError("`goal` must be click or conversion, and `learn` track, thompson or ucb.")
 
     @property
-    def wants_model(self) -> bool:
+    def needs_click_model(self) -> bool:
         """Whether a `pctr` column will not do."""
-        return self.model is not None or self.goal != "click" or self.learn is not None
+        return self.goal != "click" or self.learn is not None
 
-    def read(self, source: LogSource, *, for_model: bool) -> AuctionLog:
-        """Features take most of a log's memory, so they are loaded only if a model will need them."""
+    def read(self, source: LogSource, rules: Rules, *, for_model: bool = False) -> AuctionLog:
+        """Features take most of a log's memory, so they are loaded only if a model may need them."""
 
         def needed(offered: Collection[str]) -> Collection[str]:
-            return (
-                set(offered) - {"auction_id"}
-                if for_model or "pctr" not in offered
-                else MARKET_ROLES & set(offered)
+            for_clicks = (
+                for_model or self.needs_click_model or self.model is not None or "pctr" not in offered
             )
+            unsure_of_prices = rules.auction == "first" or "auction_type" in offered or "bid" in offered
+            for_prices = self.estimate_prices or (self.train is not None and unsure_of_prices)
+            return set(offered) - {"auction_id"} if for_clicks or for_prices else MARKET_ROLES & set(offered)
 
-        return read_log(source, self.reading, keep=needed)
+        other = self.log if source is not self.log else None if read_totals(self.train) else self.train
+        return read_log(source, self.reading, keep=needed, alongside=other)

@@ -2,13 +2,21 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from bidwright.arrays import Floats
-from bidwright.backtest.scored import Rules, cost_nanos, hours_of_week, market_of, price_nanos
+from bidwright.backtest.scored import (
+    Rules,
+    cost_nanos,
+    has_first_price,
+    hours_of_week,
+    market_of,
+    price_nanos,
+    values,
+)
 from bidwright.backtest.totals import Totals
 from bidwright.bidding import BatchBidder, Bidder, Training
 from bidwright.budget.outlook import PastRows
@@ -49,9 +57,9 @@ class PastAuctions:
         clicks = int(log.frame["click"].sum()) if log.has("click") else 0
         has_pctr = scored is not None
         if scored is None:
-            scored = AuctionLog(log.frame.with_columns(pctr=pl.lit(clicks / max(wins, 1))))
+            scored = replace(log, frame=log.frame.with_columns(pctr=pl.lit(clicks / max(wins, 1))))
         pctr = scored.frame["pctr"].to_numpy()
-        mean_value = float((pctr * scored.frame["value"].to_numpy() if scored.has("value") else pctr).mean())
+        mean_value = float(values(scored).mean())
         summed_cpm = cost_nanos(log) / NANOS_PER_CPM
         if not mean_value or not summed_cpm:
             lacking = "cost" if mean_value else "clicks and no `pctr` above 0"
@@ -64,7 +72,7 @@ class PastAuctions:
         # Every n-th row, so that each hour of the day keeps its share.
         thinned = scored.frame.gather_every(-(-len(scored) // _REHEARSAL_ROWS))
         return cls(
-            rehearsal=AuctionLog(thinned, timezone=log.timezone),
+            rehearsal=replace(scored, frame=thinned),
             has_pctr=has_pctr,
             mean_value=mean_value,
             cpm_per_value=float(summed_cpm / value_bought),
@@ -116,6 +124,8 @@ class PastAuctions:
             return PastRows(value, pctr, price, time, hours_of_week(self.rehearsal))
 
         return Training(
+            has_pctr=self.has_pctr,
+            has_first_price=has_first_price(self.rehearsal, rules),
             mean_value=self.mean_value,
             cpm_per_value=self.cpm_per_value,
             prices=self.prices,

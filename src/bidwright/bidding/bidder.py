@@ -58,7 +58,7 @@ class Feedback(NamedTuple):
     bid: Floats
     """CPM, as placed: shaded, cut to the budget left and the buyer's limits, and 0 for no bid."""
     wanted: Floats
-    """What the rule asked for, before shading and the limits on bids and costs."""
+    """What the rule asked for, before shading and the maximum bid; or `bid`, where money ran short."""
     won: Flags
     paid: Floats
     """CPM; 0 for a lost auction."""

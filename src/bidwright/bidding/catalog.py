@@ -88,9 +88,7 @@ def _look_up(path: str) -> tuple[str, Any]:
     if source.lower() in names:
         raise InputError("Settings are written KEY=VALUE, as in linear:b0=10.")
     if not source:
-        raise InputError(
-            f"There is no such strategy. Choose from {', '.join(names)}, or pass FILE.py:NAME."
-        )
+        raise InputError(f"There is no such strategy. Choose from {', '.join(names)}, or pass FILE.py:NAME.")
     if not source.endswith(".py"):
         try:
             return name, pkgutil.resolve_name(path)

@@ -21,6 +21,9 @@ class Rehearse(Protocol):
 class Training:
     """What past auctions offer a strategy. Nothing in it comes from the auctions that will be replayed."""
 
+    has_pctr: bool
+    """If not, every past auction has been given the same."""
+    has_first_price: bool
     mean_value: float
     """The mean of `Auction.value`: p̄ in the papers."""
     cpm_per_value: float

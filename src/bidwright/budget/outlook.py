@@ -27,6 +27,11 @@ class PastRows(NamedTuple):
     hour: Integers
     """Of the week; 0 if the log has no times."""
 
+    def best_first(self) -> Integers:
+        """The rows that have a price and a value above 0, in falling order of value per price."""
+        rows = np.flatnonzero(np.isfinite(self.price) & (self.price > 0) & (self.value > 0))
+        return rows[np.argsort(self.price[rows] / self.value[rows], kind="stable")]
+
 
 @dataclass(frozen=True)
 class ReturnCurves:
@@ -39,8 +44,7 @@ class ReturnCurves:
 
     @classmethod
     def of(cls, past: PastRows) -> Self:
-        rows = np.flatnonzero(np.isfinite(past.price) & (past.price > 0) & (past.value > 0))
-        rows = rows[np.argsort(past.price[rows] / past.value[rows], kind="stable")]
+        rows = past.best_first()
         cost, value = past.price[rows] / 1000, past.value[rows]
         _, stretch = np.unique(
             np.searchsorted(_RETURN_STEPS, cost.cumsum() / cost.sum()), return_inverse=True

@@ -8,12 +8,15 @@ import sys
 import typer
 
 from bidwright.cli.backtest import backtest
+from bidwright.cli.compete import compete
 from bidwright.cli.demo import demo
 from bidwright.cli.evaluate import evaluate
+from bidwright.cli.experiment import experiment
 from bidwright.cli.inspect import inspect
 from bidwright.cli.predict import predict
 from bidwright.cli.simulate import simulate
 from bidwright.cli.train import train
+from bidwright.cli.train_policy import train_policy
 from bidwright.errors import InputError
 
 app = typer.Typer(
@@ -25,9 +28,12 @@ app.command()(demo)
 app.command()(inspect)
 app.command()(backtest)
 app.command()(train)
+app.command()(train_policy)
 app.command()(predict)
 app.command()(evaluate)
 app.command()(simulate)
+app.command()(compete)
+app.command()(experiment)
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from typing import Self
 
 import polars as pl
 
+from bidwright.arrays import Integers
 from bidwright.errors import InputError
 
 
@@ -64,6 +65,12 @@ class AuctionLog:
         if not self.has("time") or self.frame["time"].is_sorted():
             return self
         return replace(self, frame=self.frame.sort("time", maintain_order=True))
+
+    def take(self, rows: Integers) -> Self:
+        """These rows, which must be in rising order. An unbroken run of them is not copied."""
+        if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
+            return self.rows(int(rows[0]), int(rows[-1]) + 1)
+        return replace(self, frame=self.frame[rows])
 
     def rows(self, start: int, stop: int | None = None) -> Self:
         return replace(self, frame=self.frame[start:stop])

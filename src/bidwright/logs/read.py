@@ -37,23 +37,39 @@ class Reading:
         return [message for part in self.parts for message in part.mangled]
 
 
-def read_log(source: LogSource, options: ReadOptions = DEFAULTS, *, keep: Keep | None = None) -> AuctionLog:
+def read_log(
+    source: LogSource,
+    options: ReadOptions = DEFAULTS,
+    *,
+    keep: Keep | None = None,
+    alongside: LogSource | None = None,
+) -> AuctionLog:
     """Read files, folders, globs or a frame. An AuctionLog is returned as it is.
 
     `keep` is given the roles and features on offer and returns those to load; no others are parsed, checked
     or held. `won` comes along with `price`, `click` or `conversion`, which mean little without it.
+
+    `options` may name a column that only the log `alongside` has, so that two logs can share them.
     """
-    reading = read_with_details(source, options, keep)
+    reading = read_with_details(source, options, keep, alongside)
     if reading.mangled:
         raise InputError("\n".join(reading.mangled))
     return reading.log
 
 
-def read_with_details(source: LogSource, options: ReadOptions, keep: Keep | None = None) -> Reading:
+def read_with_details(
+    source: LogSource, options: ReadOptions, keep: Keep | None = None, alongside: LogSource | None = None
+) -> Reading:
     if isinstance(source, AuctionLog):
         return Reading(source)
-    tables = open_tables(source, (*ROLE_NAMES, *options.columns.values()), recognise)
-    _check_named_columns(tables, options)
+    known = (*ROLE_NAMES, *options.columns.values())
+    tables = open_tables(source, known, recognise)
+    try:
+        _check_named_columns(tables, options)
+    except InputError:
+        if alongside is None or isinstance(alongside, AuctionLog):
+            raise
+        _check_named_columns([*tables, *open_tables(alongside, known, recognise)], options)
     assignments = [assign(table.columns, options.columns, options.ignore, table.name) for table in tables]
     _check_files_belong_together(tables, assignments)
     roles = _roles(tables, assignments, options)

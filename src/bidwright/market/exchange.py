@@ -38,7 +38,7 @@ class Outcome(NamedTuple):
     bid_nanos: Integers
     won: Flags
     wanted_cpm: Floats
-    """What the rule asked for. Empty if only the budget could have changed that."""
+    """As `Feedback.wanted`. Empty if there is neither shading nor a maximum bid."""
 
 
 def hold_auctions(
@@ -88,18 +88,18 @@ def _loop(
             row = np.uint64(number)  # Unsigned, which spares each read a check for a negative index.
             auction = Auction(value[row], pctr[row], floor[row], first_price[row], time[row])
             cpm = rule(auction, _progress(budget, limit - spent, number - opened, auctions_left[row]), params)
-            wanted = cpm if cpm > 0 and auction.pctr >= threshold else 0.0
+            cpm = cpm if cpm > 0 and auction.pctr >= threshold else 0.0
+            offer = (
+                _shaded(market, win_rates, number, auction, cpm) if shades and auction.first_price else cpm
+            )
+            affordable = limit - spent - reserved
+            if market.max_nanos_per_value < np.inf:  # Even a win at its own bid must keep to the cost cap.
+                allowed = market.max_nanos_per_value * (bought + auction.value) - spent
+                affordable = min(affordable, _nanos(allowed / NANOS_PER_CPM))
+            capped = min(_nanos(offer), market.max_bid_nanos)
+            bid = max(min(capped, affordable), 0)
             if len(wanted_cpm):
-                wanted_cpm[row] = wanted
-                if shades and auction.first_price and wanted > 0:
-                    wanted = _shaded(market, win_rates, number, auction, wanted)
-            bid = min(_nanos(wanted), market.max_bid_nanos, limit - spent - reserved)
-            if market.max_nanos_per_value < np.inf:  # Even a win at this bid keeps cost per value in bounds.
-                bid = min(
-                    bid,
-                    _nanos((market.max_nanos_per_value * (bought + auction.value) - spent) / NANOS_PER_CPM),
-                )
-            bid = max(bid, 0)
+                wanted_cpm[row] = cpm if bid == capped else bid / NANOS_PER_CPM
             bids[row], wins[row] = bid, (bid >= price[row] + market.margin_nanos) & (bid > 0)
 
             reserved += bid
@@ -129,6 +129,8 @@ def _nanos(cpm: float) -> int:
 
 @kernel
 def _shaded(market: Market, win_rates: WinRates, row: int, auction: Auction, worth: float) -> float:
+    if worth == 0:
+        return 0.0
     if len(market.win_curves):
         bid = best_forecast_bid(market.win_curves, row, worth, auction.floor)
     else:

@@ -42,10 +42,6 @@ class Market(NamedTuple):
     max_nanos_per_value: float
     """The cost cap: spend never exceeds this times the value bought."""
 
-    @property
-    def limits_bids(self) -> bool:
-        return self.max_bid_nanos < NO_KNOWN_PRICE or self.max_nanos_per_value < np.inf
-
     @classmethod
     def of(
         cls,

@@ -21,7 +21,7 @@ def hindsight_optimum(market: Market, budget: Nanos, total: Nanos | None = None)
     """`budget` is for each period and `total` for all. The market's maximum bid and cost cap hold too."""
     value, price, edges = market.auctions.value, market.price_nanos, market.period_edges
     bought = np.zeros(len(price), np.bool_)
-    dearest = min(budget, market.max_bid_nanos)
+    dearest = min(budget, market.max_bid_nanos, budget if total is None else total)
     last, fraction = _fill_periods(value, price, edges, budget, dearest, np.inf, bought)
     if total is None and market.max_nanos_per_value == np.inf:
         return Optimum(bought, float(value.sum(where=bought) + value[last] @ fraction))

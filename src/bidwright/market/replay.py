@@ -28,7 +28,7 @@ from bidwright.market.exchange import (
     hold_auctions,
     progress_at,
 )
-from bidwright.market.market import Market, read_only
+from bidwright.market.market import NO_KNOWN_PRICE, Market, read_only
 from bidwright.market.ticks import WHOLE_PERIOD, cut_into_ticks
 from bidwright.money import Nanos
 
@@ -68,7 +68,7 @@ class Replay:
         self._win_rates = WinRates.blank(needed=shades and not len(market.win_curves))
         learns = isinstance(bidder, BatchBidder) or bidder.controller or appraiser or shades
         self.ticks = cut_into_ticks(market, bidder.tick if learns else WHOLE_PERIOD)
-        wanted = np.empty(count if shades or market.limits_bids else 0)
+        wanted = np.empty(count if shades or market.max_bid_nanos < NO_KNOWN_PRICE else 0)
         self.outcome = Outcome(np.empty(count, np.int64), np.empty(count, np.bool_), wanted)
         self._bidder, self._appraiser = bidder, appraiser
         self._accounts = np.zeros(1, ACCOUNT)

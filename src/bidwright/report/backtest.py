@@ -56,6 +56,8 @@ def detail_columns(result: Backtest, run: BudgetRun) -> list[Column]:
         columns.append(Column("Conversions", lambda s: number(s.conversions)))
     if result.simulated:
         columns.append(Column("True pCTR sum", lambda s: number(s.true_clicks)))
+    if result.estimated:
+        columns.append(Column("At estimated prices", lambda s: number(s.estimated_impressions)))
     if any(s.undecided_auctions for s in run.strategies):
         columns.append(Column("Undecided auctions", lambda s: number(s.undecided_auctions)))
     return columns
@@ -99,7 +101,7 @@ def verdict(result: Backtest, run: BudgetRun) -> str:
         return "No strategy bought anything of value with this budget."
     buys = "buys the most:" if len(run.strategies) > 1 else "buys"
     text = (
-        f"{best.name} {buys} {number(best.value)} {result.value_unit}, "
+        f"{best.name} {buys} {'an estimated ' * result.estimated}{number(best.value)} {result.value_unit}, "
         f"{percent(best.share_of_optimum)} of the best possible."
     )
     if close := [other.name for other in ranked(run)[1:] if other.value >= _CLOSE * best.value]:

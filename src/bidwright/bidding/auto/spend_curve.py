@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from bidwright.arrays import Floats
 from bidwright.compiled import kernel
 
 BINS_PER_DOUBLING = 8
@@ -40,6 +41,15 @@ SPEND_CURVE = np.dtype(
 )
 SpendCurve = Any
 """A record of type `SPEND_CURVE`."""
+
+
+def fill_from_past(curve: SpendCurve, prices: Floats, values: Floats, auctions: int, worth: float) -> None:
+    """Start from past auctions whose prices are known, letting all `auctions` count as `worth` of one's own."""
+    edges = np.searchsorted(_MULTIPLIERS, prices / values, "right").clip(1, _BINS) - 1
+    curve["paid"] = np.bincount(edges, prices, _BINS) * worth / auctions
+    curve["lowest"], curve["recent"], curve["highest"] = edges.min(), edges.min(), edges.max() + 1
+    curve["reached"][edges.min() : edges.max() + 1] = worth
+    curve["spend"][1:] = curve["paid"].cumsum() / worth
 
 
 @kernel
@@ -72,9 +82,7 @@ def multiplier_for(curve: SpendCurve, spend: float) -> float:
 @kernel
 def multiplier_within(curve: SpendCurve, cap: float, spare: float) -> float:
     """The highest multiplier whose spend per auction exceeds `cap` times its value by no more than `spare`."""
-    if curve.value == 0:
-        return cap
-    break_even = cap * curve.value / curve.value_by_bins
+    break_even = cap * curve.value / curve.value_by_bins if curve.value else cap
     for edge in range(curve.lowest, curve.highest):
         excess = (curve.spend[edge + 1] - curve.spend[edge]) * (1 - break_even / _MULTIPLIERS[edge])
         if _MULTIPLIERS[edge] > break_even and excess > spare:
@@ -107,13 +115,20 @@ def record_win(curve: SpendCurve, position: float, paid: float, value: float) ->
 
 
 @kernel
-def refresh(curve: SpendCurve, weight: float, decay: float, highest_loss: float) -> None:
-    """Redraw the curve, counting each new bid as `weight` auctions and all evidence `decay` times.
+def reach_further(curve: SpendCurve, losing: float, bid: float, target: float) -> None:
+    """Let bids go up to twice the multiplier at which a tick was `losing`, with bids of this size.
 
-    Bids may go up to twice the highest multiplier that ever lost. That keeps a guess from being trusted far
-    beyond the evidence, and stops bids from rising once they win everything.
+    That keeps a guess from being trusted far beyond the evidence, and stops bids from rising once they win
+    everything. Where the budget pays for a win only now and then, a drought is no evidence: wait until the
+    `target` spend per auction would have paid for one.
     """
-    curve.highest = max(curve.highest, min(int(highest_loss) + BINS_PER_DOUBLING, _BINS))
+    if curve.spend[curve.highest] > target or curve.reached[curve.highest - 1] * target > bid:
+        curve.highest = max(curve.highest, min(int(losing) + BINS_PER_DOUBLING, _BINS))
+
+
+@kernel
+def refresh(curve: SpendCurve, weight: float, decay: float) -> None:
+    """Redraw the curve, counting each new bid as `weight` auctions and all evidence `decay` times."""
     above = 0.0
     for edge in range(curve.highest - 1, curve.lowest - 1, -1):
         above += curve.pending[edge + 1]

@@ -11,6 +11,7 @@ from bidwright.bidding.auto import drift, spend_curve
 from bidwright.bidding.auto.spend_curve import BINS_PER_DOUBLING, position_of
 from bidwright.bidding.bidder import Auction, Bidder, Feedback, Progress, Tick
 from bidwright.bidding.strategy import Briefing, Strategy
+from bidwright.budget.outlook import PastRows
 from bidwright.compiled import kernel
 
 _LONGEST_TICK = 512
@@ -18,6 +19,7 @@ _MEMORY = 30_000
 """In auctions."""
 _NOISE = 3.0
 """Wins come in clusters, which makes a tick's spend about this much noisier than independent wins would."""
+_RECALLED_AUCTIONS, _RECALLED_TARGETS = 5000, 4
 _LUMPS_OF_SLACK = 2
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
@@ -45,12 +47,28 @@ class Auto(Strategy):
 
     def start(self, briefing: Briefing) -> Bidder:
         state = np.zeros(1, _STATE)
-        state["level"], state["cap"], state["ceiling"] = 1, 1000 * briefing.cost_cap, np.inf
+        state["level"] = 1
+        state["cap"] = state["ceiling"] = 1000 * briefing.cost_cap
         drift.reset(state["drift"])
+        if (past := briefing.past) and past.has_pctr and not past.has_first_price:
+            _recall(state[0], past.rows(), 1000 * briefing.budget / past.auctions_per_period)
         auctions = (
             min(2 * math.isqrt(briefing.auctions), _LONGEST_TICK) if briefing.auctions else _LONGEST_TICK
         )
         return Bidder(_bid, state.view(np.float64), _learn, Tick(auctions, warm_up=True), shades=True)
+
+
+def _recall(state: Any, past: PastRows, target: float) -> None:
+    """Start from the curve of past auctions, as far as a few times the `target` spend on each."""
+    rows = past.best_first()
+    if not len(rows):
+        return
+    rows = rows[
+        : np.searchsorted(past.price[rows].cumsum(), _RECALLED_TARGETS * target * len(past.price)) + 1
+    ]
+    prices, worth = past.price[rows], min(len(past.price), _RECALLED_AUCTIONS)
+    spend_curve.fill_from_past(state["curve"], prices, past.value[rows], len(past.price), worth)
+    state["lump"] = prices @ prices / prices.sum()
 
 
 @kernel
@@ -84,17 +102,17 @@ def _learn(feedback: Feedback, progress: Progress, params: Floats) -> None:
         spend_curve.open_at(curve, position_of(wanted.sum() / value.sum()))
 
     spent = expected = bought = 0.0
-    position, highest_loss = float(curve.recent), 0.0
+    position, losses, lost_positions, lost_bids = float(curve.recent), 0, 0.0, 0.0
     for i in range(len(value)):
         if wanted[i] > 0:
-            position = min(position_of(wanted[i] / value[i]), curve.highest)
+            position = position_of(wanted[i] / value[i])
         elif value[i] > 0:
             continue  # The money was gone, so this auction tells nothing. A worthless one tells a cost of 0.
         expected += spend_curve.record_bid(curve, position)
         paid = feedback.paid[i]
         if paid > 0:
             ratio = (
-                _likely_ratio(position, feedback.first + i)
+                _likely_ratio(min(position, curve.highest), feedback.first + i)
                 if first_price[i]
                 else position_of(paid / value[i])
             )
@@ -103,7 +121,9 @@ def _learn(feedback: Feedback, progress: Progress, params: Floats) -> None:
             bought += value[i]
             state.paid_squared += paid * paid
         elif wanted[i] > 0 and not feedback.won[i]:
-            highest_loss = max(highest_loss, position)
+            losses += 1
+            lost_positions += position
+            lost_bids += feedback.bid[i]
 
     decay = math.exp(-len(value) / _MEMORY)
     state.paid = (state.paid + spent) * decay
@@ -114,12 +134,16 @@ def _learn(feedback: Feedback, progress: Progress, params: Floats) -> None:
     if expected > 0:
         drift.observe(state.drift, len(value), spent, expected, _NOISE * state.lump)
         state.level = drift.level_ahead(state.drift, to_come)
-    spend_curve.refresh(curve, drift.level_now(state.drift), decay, highest_loss)
+    if losses:
+        target = 1000 * progress.budget_left / progress.auctions_left
+        spend_curve.reach_further(curve, lost_positions / losses, lost_bids / losses, target)
+    spend_curve.refresh(curve, drift.level_now(state.drift), decay)
     if state.cap < np.inf:
         state.slack += state.cap * bought - spent
-        # The market cuts any bid that could break the cap, so keep room for a few dear wins.
+        # The market cuts any bid that could break the cap, so keep room for a few dear wins. Bids at the cap
+        # itself make that room.
         spare = (state.slack - _LUMPS_OF_SLACK * state.lump) / (to_come * state.level)
-        state.ceiling = spend_curve.multiplier_within(curve, state.cap, spare)
+        state.ceiling = spend_curve.multiplier_within(curve, state.cap, spare) if spare > 0 else state.cap
 
 
 @kernel

@@ -19,7 +19,7 @@ def win_curves(prices: Floats, probabilities: NDArray[np.float32]) -> WinCurves:
     """Each row has an auction's price levels in rising order, and their probabilities.
 
     Surplus is w W - b W, so the best bid for any worth w is a corner of the lower convex hull of the points
-    (W, b W). Where there are too many corners, those that add the least chance of winning are dropped.
+    (W, b W). Where there are too many corners, those that would be missed least are dropped.
     """
     auctions, levels = probabilities.shape
     curves = np.zeros((auctions, POINTS, 2), np.float32)
@@ -35,10 +35,12 @@ def win_curves(prices: Floats, probabilities: NDArray[np.float32]) -> WinCurves:
                 corners -= 1
             bid[corners], chance[corners] = price, total
             corners += 1
-        # Keep the first corner in each equal step of the root of the chance, which favours low bids.
-        for corner in range(corners - 1, 0, -1):
-            step = min(int(POINTS * np.sqrt(chance[corner] / chance[corners - 1])), POINTS - 1)
-            curves[row, step, 0], curves[row, step, 1] = bid[corner], chance[corner]
+        while corners > POINTS + 1:
+            corners -= 1
+            for corner in range(_least_missed(bid, chance, corners), corners):
+                bid[corner], chance[corner] = bid[corner + 1], chance[corner + 1]
+        for corner in range(1, corners):
+            curves[row, corner - 1, 0], curves[row, corner - 1, 1] = bid[corner], chance[corner]
     return curves
 
 
@@ -49,6 +51,19 @@ def _above_chord(bid: Floats, chance: Floats, corners: int, next_bid: float, nex
     rise = bid[last] * chance[last] - bid[before] * chance[before]
     next_rise = next_bid * next_chance - bid[before] * chance[before]
     return bool(rise * (next_chance - chance[before]) >= next_rise * (chance[last] - chance[before]))
+
+
+@kernel
+def _least_missed(bid: Floats, chance: Floats, last: int) -> int:
+    """A corner is missed most at the worth where its two neighbours bring the same surplus."""
+    least, smallest_loss = 1, np.inf
+    for corner in range(1, last):
+        before, after = corner - 1, corner + 1
+        worth = (bid[after] * chance[after] - bid[before] * chance[before]) / (chance[after] - chance[before])
+        loss = ((worth - bid[corner]) * chance[corner] - (worth - bid[before]) * chance[before]) / worth
+        if loss < smallest_loss:
+            least, smallest_loss = corner, loss
+    return least
 
 
 @kernel

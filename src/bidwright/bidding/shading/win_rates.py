@@ -1,8 +1,8 @@
 """Win rates at each bid, learned from nothing but a bidder's own wins and losses.
 
 Bids are rungs of a ladder of round numbers, because rivals' prices gather on those, or else the floor
-itself. Auctions are grouped by floor, and within that by value. Each rate is an upper confidence bound, so
-that untried rungs get tried; a rung cannot win more often than a higher one, which settles most of them early.
+itself. Auctions are grouped by floor, and within that by value. A rung's rate leans on its neighbours' until
+it has bids of its own, and is taken at an upper confidence bound, so that promising rungs get tried.
 """
 
 import math
@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bidwright.arrays import Floats
 from bidwright.bidding.bidder import Feedback
 from bidwright.compiled import kernel
 
@@ -23,18 +24,22 @@ _DEEPEST_CUT = 36
 """In rungs: bids go down to a thirtieth of the auction's worth."""
 _VALUES_PER_DOUBLING, _VALUE_GROUPS = 2, 32
 _POOLED = _VALUE_GROUPS
-_OPTIMISM = 0.5
+_OPTIMISM = 0.8
 """In standard deviations."""
-_PRIOR_BIDS = 30.0
-"""What a floor's pooled rate counts for in each of its value groups."""
+_PRIOR_BIDS = 20.0
+"""What the rate that its neighbours suggest counts for at a rung."""
+_PRIOR_WINS = 3.0
+"""What the pooled rates count for in a value group."""
+_NEARNESS = 0.6
+"""The weight of the next rung's evidence."""
 _MEMORY = 20_000
 """In a group's bids."""
-_BIDS, _WINS, _LOSS_RATE = range(3)
+_BIDS, _WINS, _RATE, _HOPE = range(4)
 _SEEN, _FRESH = range(2)
 
 
 class WinRates(NamedTuple):
-    """Indexed by the floor's rung and the value group. Zeros mean that every bid is hoped to win."""
+    """Indexed by the floor's rung and the value group."""
 
     tallies: NDArray[np.float32]
     counts: NDArray[np.int64]
@@ -42,7 +47,7 @@ class WinRates(NamedTuple):
     @classmethod
     def blank(cls, needed: bool = True) -> "WinRates":
         groups = (_RUNGS * needed, _VALUE_GROUPS + 1)
-        return cls(np.zeros((*groups, 3, _RUNGS), np.float32), np.zeros((*groups, 2), np.int64))
+        return cls(np.zeros((*groups, 4, _RUNGS), np.float32), np.zeros((*groups, 2), np.int64))
 
 
 @kernel
@@ -51,13 +56,13 @@ def best_learned_bid(rates: WinRates, worth: float, value: float, floor: float) 
     if rates.counts[lowest, group, _SEEN] == 0:
         group = _POOLED
     highest = _rung(worth)
-    best, most = 0.0, 0.0
+    best, most = max(_LADDER[_rung(worth / 2)], floor), 0.0
     for rung in range(max(lowest, highest - _DEEPEST_CUT), highest + 1):
         bid = max(_LADDER[rung], floor)
-        surplus = (worth - bid) * (1 - rates.tallies[lowest, group, _LOSS_RATE, rung])
+        surplus = (worth - bid) * rates.tallies[lowest, group, _HOPE, rung]
         if surplus > most:
             best, most = bid, surplus
-    return best if most > 0 else min(worth, max(_LADDER[highest], floor))
+    return best if best <= worth else 0.0
 
 
 @kernel
@@ -76,28 +81,48 @@ def learn_win_rates(rates: WinRates, feedback: Feedback) -> None:
             tallies[lowest, group, _BIDS, rung] += 1
             tallies[lowest, group, _WINS, rung] += feedback.won[i]
             counts[lowest, group, _FRESH] += 1
-            if counts[lowest, group, _FRESH] >= min(4 + counts[lowest, group, _SEEN] // 8, 256):
+            if counts[lowest, group, _FRESH] >= min(2 + counts[lowest, group, _SEEN] // 16, 256):
                 _refresh(rates, lowest, group)
 
 
 @kernel
 def _refresh(rates: WinRates, lowest: int, group: int) -> None:
+    """Near each rung, scale a base curve to the wins there: the pooled rates, or for those the bid itself."""
     tally, count = rates.tallies[lowest, group], rates.counts[lowest, group]
     decay = math.exp(-count[_FRESH] / _MEMORY)
     count[_SEEN] += count[_FRESH]
     count[_FRESH] = 0
-    prior_bids = 1.0 if group == _POOLED else _PRIOR_BIDS
-    bound = 1.0
+    base, wins, expected = np.zeros(_RUNGS), np.zeros(_RUNGS), np.zeros(_RUNGS)
+    for rung in range(lowest, _RUNGS):
+        tally[_BIDS, rung] *= decay
+        tally[_WINS, rung] *= decay
+        base[rung] = _LADDER[rung] if group == _POOLED else rates.tallies[lowest, _POOLED, _RATE, rung]
+        wins[rung], expected[rung] = tally[_WINS, rung], tally[_BIDS, rung] * base[rung]
+    prior_wins = prior_expected = _PRIOR_WINS
+    if group == _POOLED:
+        prior_wins, prior_expected = (wins.sum() + 0.5) / (wins.sum() + 1), expected.sum() / (wins.sum() + 1)
+    wins, expected = _spread(wins), _spread(expected)
+
+    hope = 1.0  # A rung cannot win more often than a higher one.
     for rung in range(_RUNGS - 1, lowest - 1, -1):
-        hoped = 1.0 if group == _POOLED else 1.0 - rates.tallies[lowest, _POOLED, _LOSS_RATE, rung]
-        if tally[_BIDS, rung] > 0:
-            tally[_BIDS, rung] *= decay
-            tally[_WINS, rung] *= decay
-            bids = tally[_BIDS, rung] + prior_bids
-            rate = (tally[_WINS, rung] + prior_bids * min(hoped, bound)) / bids
-            hoped = rate + _OPTIMISM * math.sqrt(max(rate * (1 - rate), 0.0) / bids)
-        bound = min(bound, hoped)
-        tally[_LOSS_RATE, rung] = 1 - bound
+        suggested = min(base[rung] * (wins[rung] + prior_wins) / (expected[rung] + prior_expected), 1.0)
+        bids = tally[_BIDS, rung] + _PRIOR_BIDS
+        rate = (tally[_WINS, rung] + _PRIOR_BIDS * suggested) / bids
+        hope = min(hope, rate + _OPTIMISM * math.sqrt(max(rate * (1 - rate), 0.0) / bids))
+        tally[_RATE, rung], tally[_HOPE, rung] = min(rate, hope), hope
+
+
+@kernel
+def _spread(amounts: Floats) -> Floats:
+    """Each rung's amount plus its neighbours', weighted by nearness."""
+    spread = amounts.copy()
+    below = above = 0.0
+    for up in range(len(amounts)):
+        down = len(amounts) - 1 - up
+        spread[up] += below
+        spread[down] += above
+        below, above = _NEARNESS * (below + amounts[up]), _NEARNESS * (above + amounts[down])
+    return spread
 
 
 @kernel
