@@ -1,4 +1,4 @@
-"""Settles where a backtest's click probabilities, prices and training data come from, so that nothing leaks."""
+"""Settles where a backtest's pCTR, prices and training data come from, so that nothing leaks."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -138,8 +138,8 @@ class _Inquiry:
             )
         if self.sources.learn:
             self.notes.append(
-                "Each strategy corrected its click probabilities from what it bought. Value and the optimum use "
-                "the uncorrected ones, so judge that learning by actual clicks."
+                "Each strategy corrected its click probabilities from what it bought. Value and the "
+                "optimum use the uncorrected ones, so judge that learning by actual clicks."
             )
         replayed = valuer.replayed(log, rows) if valuer else for_replay(log).take(rows)
         return Evidence(
@@ -185,7 +185,7 @@ class _Inquiry:
                 "Backtest other auctions, or leave out --train and --model to have the log split."
             )
         self.notes.append(
-            f"The first {later.first:,} auctions are not replayed: they overlap the model's training."
+            f"The first {later.first:,} auctions are left out: they overlap the model's training."
         )
         self.split = later
 

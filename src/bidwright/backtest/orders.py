@@ -1,7 +1,7 @@
 """The buyer's side of a backtest, as given: budgets, pacing and limits."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -41,8 +41,8 @@ class Orders:
             raise InputError("Repeat either the total budget or --daily-budget, not both.")
         if self.episode is not None and (self.episode < 1 or self.timed_option or self.pacing != "value"):
             raise InputError(
-                "--episode takes a number of auctions above 0, with --budget or --budget-share. It has no clock, "
-                "so it cannot go with a daily budget, a budget change, dayparts or --pacing."
+                "--episode takes a number of auctions above 0, with --budget or --budget-share. "
+                "It has no clock, so it cannot go with a daily budget, a budget change, dayparts or --pacing."
             )
         require_positive(max_cpc=self.max_cpc, max_cpa=self.max_cpa)
         Terms(pacing=self.pacing, dayparts=parse_dayparts(self.dayparts))
@@ -74,8 +74,8 @@ class Orders:
             )
         return [
             Terms(
-                total=total and total.per_period(cost_nanos),
-                daily=daily and daily.per_period(cost_nanos),
+                total=total.per_period(cost_nanos) if total else None,
+                daily=daily.per_period(cost_nanos) if daily else None,
                 changes=tuple(changes),
                 pacing=self.pacing,
                 dayparts=parse_dayparts(self.dayparts),
@@ -97,4 +97,4 @@ def listed(given: object) -> list[Any]:
     """An argument that may be left out, one thing, or several."""
     if given is None:
         return []
-    return list(given) if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -41,7 +41,9 @@ class Split:
 
     @property
     def earlier(self) -> AuctionLog:
-        return replace(self.log.rows(0, self.first), name=f"The first {self.first:,} rows of {self.log.name}")
+        return replace(
+            self.log.rows(0, self.first), name=f"The training part ({self.first:,} rows) of {self.log.name}"
+        )
 
     @property
     def replayed(self) -> AuctionLog:

@@ -49,7 +49,7 @@ class Progress(NamedTuple):
 class Feedback(NamedTuple):
     """What a bidder learned during one tick, in which the results of these auctions came in.
 
-    They are the tick's own auctions, unless notices come late. All arrays but `clicked` have an entry for each.
+    They are the tick's own auctions, unless notices come late. All arrays but `clicked` line up with them.
     """
 
     first: int

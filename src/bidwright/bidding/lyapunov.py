@@ -22,7 +22,7 @@ _SHORTEST = 1e-3
 @final
 @dataclass(frozen=True)
 class Lyapunov(Strategy):
-    """`queue` is the first Q as a share of the period's budget, which sets V = k Q: the larger, the calmer."""
+    """`queue` is the first Q as a share of the budget, which sets V = k Q: the larger, the calmer."""
 
     paces_itself = True
 

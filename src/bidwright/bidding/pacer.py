@@ -27,7 +27,7 @@ def pacer(
     gain: float | None,
     gains: Sequence[float],
 ) -> Bidder:
-    """With training data, the first `k` and the `gain` are tuned unless given. Without, the middle gain is used."""
+    """Tunes `k` and `gain` unless they are given. With no training data, it takes the middle of `gains`."""
     past = briefing.past
     first_k = k or (best_multiplier(past) if past else 0.0)
 

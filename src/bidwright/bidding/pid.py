@@ -17,8 +17,8 @@ _INTEGRAL_TIME, _DERIVATIVE_TIME = 0.25, 0.02
 @final
 @dataclass(frozen=True)
 class Pid(Strategy):
-    """log k = log k0 + `gain` (e + ∫e / Ti + Td e'), where e is the share of the budget by which spend is behind
-    a plan that follows traffic, and time is the share of the period's auctions.
+    """log k = log k0 + `gain` (e + ∫e / Ti + Td e'), where e is the share of the budget by which spend is
+    behind a plan that follows traffic, and time is the share of the period's auctions.
     """
 
     paces_itself = True

@@ -32,8 +32,8 @@ _MEAN_VALUE, _CPM_PER_LEVEL, _TOP_LEVEL, _PERIOD, _ROWS, _COLUMNS, _HEADER = ran
 class Rlb(Strategy):
     """Bids the largest d with p + V(t - 1, b - d) - V(t - 1, b) ≥ 0, for t auctions and b money left.
 
-    With `per_request`, V takes account of how values differ and of a price model's forecast for each, in place
-    of one mean value and one histogram; and first-price bids are shaded.
+    With `per_request`, V takes account of how values differ and of a price model's forecast for each,
+    in place of one mean value and one histogram; and first-price bids are shaded.
     """
 
     paces_itself = True
@@ -79,7 +79,7 @@ def _bidder(rule: BidRule, briefing: Briefing, per_request: bool) -> Bidder:
     params[:_HEADER] = training.mean_value, cpm_per_level, top_level, briefing.auctions or 0, rows, columns
     values, chances = np.array([training.mean_value]), chances[None]
     if per_request:
-        values, win_chances = training.forecasts(cpm_per_level * np.arange(top_level + 1))
+        values, win_chances = training.forecasts(np.arange(top_level + 1, dtype=np.float64) * cpm_per_level)
         chances = np.diff(win_chances, prepend=0) / len(values)
     _solve(params[_HEADER:].reshape(rows, columns), chances, values)
     return Bidder(rule, params, settings={"per_request": 1} if per_request else {}, shades=per_request)

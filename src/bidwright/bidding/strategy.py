@@ -14,7 +14,7 @@ from bidwright.errors import InputError
 
 class Rehearse(Protocol):
     def __call__(self, bidder: Bidder | BatchBidder, /, *, budget_times: float = 1.0) -> float:
-        """The value that a bidder buys among past auctions, with as much money per auction as it will have."""
+        """The value that a bidder buys among past auctions, with the flight's money per auction."""
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,7 @@ class Flight:
         return [midnight for day in days if (midnight := _seconds(day, self.zone)) < self.end]
 
     def hours(self) -> tuple[Floats, Integers]:
-        """Cut the flight at each hour of the clock: the edges, and each piece's hour of the week from Monday."""
+        """Cut the flight at each full hour: the edges, and each piece's hour of the week from Monday."""
         on_the_hour = self.local(self.start).replace(minute=0, second=0, microsecond=0).timestamp()
         edges = np.concatenate([[self.start], np.arange(on_the_hour + 3600, self.end, 3600), [self.end]])
         return edges, np.array([24 * edge.weekday() + edge.hour for edge in map(self.local, edges[:-1])])

@@ -53,9 +53,9 @@ def backtest(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="auto, dual, rlb, ortb, linear, max-cpc, ss-mdp, fixed, pid, lyapunov, rl, hybrid; the slot allocators "
-            "nba, ua, uaa, taa, oaa; or your own as FILE.py:NAME. Add settings as in linear:b0=10 or "
-            "oaa:rule=pid. Repeatable. Default: auto, beside the next seven if they can run.",
+            help="auto, dual, rlb, ortb, linear, max-cpc, ss-mdp, fixed, pid, lyapunov, rl, hybrid; "
+            "the slot allocators nba, ua, uaa, taa, oaa; or your own as FILE.py:NAME. Add settings as in "
+            "linear:b0=10 or oaa:rule=pid. Repeatable. Default: auto, beside the next seven if they can run.",
         ),
     ] = None,
     train: Annotated[
@@ -94,7 +94,7 @@ def backtest(
     estimate_prices: Annotated[
         bool | None,
         typer.Option(
-            help="Fill in lost auctions' prices from a price model. Default: if --model or --train gives one.",
+            help="Fill in lost auctions' prices from a model. Default: if --model or --train gives one.",
             rich_help_panel=_MARKET,
         ),
     ] = None,

@@ -28,9 +28,7 @@ def lay_over(
     arrived = np.cumulative_sum(traffic, include_initial=True)
     places = np.sort(np.random.default_rng(seed).uniform(0, arrived[-1], len(auctions)))
     seconds = np.interp(places, arrived, slot_s * np.arange(len(arrived)))
-    return auctions.with_columns(
-        time=start + pl.duration(microseconds=pl.Series(1e6 * seconds).cast(pl.Int64))
-    )
+    return auctions.with_columns(time=start + pl.duration(microseconds=pl.lit(1e6 * seconds).cast(pl.Int64)))
 
 
 def _burst(day: pl.DataFrame) -> pl.DataFrame:

@@ -44,7 +44,7 @@ SpendCurve = Any
 
 
 def fill_from_past(curve: SpendCurve, prices: Floats, values: Floats, auctions: int, worth: float) -> None:
-    """Start from past auctions whose prices are known, letting all `auctions` count as `worth` of one's own."""
+    """Start from past auctions with known prices, letting all `auctions` count as `worth` new ones."""
     edges = np.searchsorted(_MULTIPLIERS, prices / values, "right").clip(1, _BINS) - 1
     curve["paid"] = np.bincount(edges, prices, _BINS) * worth / auctions
     curve["lowest"], curve["recent"], curve["highest"] = edges.min(), edges.min(), edges.max() + 1
@@ -81,7 +81,7 @@ def multiplier_for(curve: SpendCurve, spend: float) -> float:
 
 @kernel
 def multiplier_within(curve: SpendCurve, cap: float, spare: float) -> float:
-    """The highest multiplier whose spend per auction exceeds `cap` times its value by no more than `spare`."""
+    """The highest multiplier whose spend per auction is at most `cap` times its value, plus `spare`."""
     break_even = cap * curve.value / curve.value_by_bins if curve.value else cap
     for edge in range(curve.lowest, curve.highest):
         excess = (curve.spend[edge + 1] - curve.spend[edge]) * (1 - break_even / _MULTIPLIERS[edge])
