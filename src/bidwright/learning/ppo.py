@@ -117,7 +117,7 @@ def play(agent: Agent, environment: Environment, rng: np.random.Generator, explo
 
 
 def advantages_of(rewards: Floats, values: Floats, discount: float, trace_decay: float) -> Floats:
-    """A_t = δ_t + gamma lambda A_{t+1}, with δ_t = r_t + gamma V_{t+1} - V_t and nothing after the last step."""
+    """A_t = δ_t + gamma lambda A_{t+1}, where δ_t = r_t + gamma V_{t+1} - V_t and V ends at 0."""
     advantages = rewards - values
     advantages[:-1] += discount * values[1:]
     for step in reversed(range(len(rewards) - 1)):

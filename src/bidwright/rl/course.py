@@ -5,7 +5,7 @@ from numbers import Integral
 
 from bidwright.errors import InputError
 
-ITERATIONS = 120
+ITERATIONS = 160
 MAX_ITERATIONS = 100_000
 
 

@@ -9,7 +9,7 @@ from bidwright.arrays import Floats, Integers
 from bidwright.compiled import kernel
 from bidwright.market.market import NO_KNOWN_PRICE, Market
 
-_GRADE_ENDS = np.append(0, np.geomspace(1 / 2048, 1, 80))
+_GRADE_ENDS = np.append(0, np.geomspace(1 / 8192, 1, 90))
 """As shares of what buying every auction would cost. The first grade holds the free auctions."""
 
 

@@ -1,7 +1,7 @@
 """What a policy sees and what its action does: the same code in training, Gymnasium and replay.
 
-Every feature is a ratio of like quantities or a count, so none depends on the currency or the scale of values.
-Money is in summed CPM.
+Every feature is a count or a ratio of like quantities, so none depends on the currency or the scale of
+values. Money is in summed CPM.
 """
 
 import math
@@ -33,19 +33,21 @@ _TALLY = np.dtype(
         ("log_multiplier", "f8"),  # summed over those auctions, as are the next two
         ("pctr", "f8"),
         ("value", "f8"),
-        ("wins", "f8"),
+        ("losses", "f8"),
+        ("wins", "f8"),  # that cost something, since a free one says nothing of what money buys
         ("paid", "f8"),  # summed over those wins, as are the next two
         ("pctr_bought", "f8"),
         ("value_bought", "f8"),
     ]
 )
-_TALLY_SIZE = len(_TALLY)
+_TALLY_SIZE = _TALLY.itemsize // 8
 _STEP, _RECENT, _LONG = range(3)
 _LIFETIMES = (0.0, 1 / 8, 1.5)
 """Of each tally, in periods."""
+_MANY_BIDS = 30
 _MONEY, _TALLIES = K + 1, K + 2
 MEMORY_SIZE = _TALLIES + len(_LIFETIMES) * _TALLY_SIZE
-"""A memory is the multiplier, the money at the step's start, and the tallies. It starts as zeros but for K."""
+"""A memory is the multiplier, the money at the step's start, and the tallies. All but K start at 0."""
 
 
 @kernel
@@ -56,9 +58,11 @@ def record(feedback: Feedback, progress: Progress, memory: Floats) -> None:
     step.log_multiplier += len(value) * math.log(memory[K])
     step.pctr += pctr.sum()
     step.value += value.sum()
-    for i, won in enumerate(feedback.won):
+    for i, paid in enumerate(feedback.paid):
+        won = paid > 0
+        step.losses += not feedback.won[i] and value[i] > 0
         step.wins += won
-        step.paid += feedback.paid[i]
+        step.paid += paid
         step.pctr_bought += won * pctr[i]
         step.value_bought += won * value[i]
 
@@ -101,8 +105,26 @@ def observe(progress: Progress, memory: Floats) -> Floats:
 def act(action: float, memory: Floats) -> None:
     """An action of 1 doubles the multiplier and -1 halves it; none does more."""
     recent = _tallies(memory)[_RECENT]
-    wins_everything = recent.wins >= 0.999 * recent.auctions > 0
-    move_multiplier(memory, math.log(2) * (min(action, 0.0) if wins_everything else action))
+    wins_everything = recent.losses < 0.001 * recent.auctions
+    # Where a move would change nothing, the multiplier would run away and take many steps to come back.
+    if memory[_MONEY] > 0 and not (wins_everything and action > 0):
+        move_multiplier(memory, math.log(2) * action)
+
+
+@kernel
+def is_shut_out(progress: Progress, memory: Floats) -> bool:
+    """Whether nothing has been paid for yet, in auctions whose share of the money would cover many bids."""
+    long = _tallies(memory)[_LONG]
+    unspent = long.auctions * memory[_MONEY] / progress.auctions_left
+    return bool(long.paid == 0 and unspent > _MANY_BIDS * _usual_price(memory))
+
+
+@kernel
+def hold_under_cap(cpm_per_value: float, memory: Floats) -> None:
+    """Lower the multiplier to what should pay this on average, taking costs to grow in proportion to it."""
+    long = _tallies(memory)[_LONG]
+    if long.paid > 0:
+        memory[K] = min(memory[K], _usual_multiplier(memory) * cpm_per_value * long.value_bought / long.paid)
 
 
 @kernel
@@ -114,7 +136,7 @@ def close_period(memory: Floats) -> None:
 @kernel
 def _remember(memory: Floats, periods: float) -> None:
     """A step that began without the price of a win says nothing about the market, and is left out."""
-    informative = not memory[_MONEY] < _usual_price(memory) or _tallies(memory)[_LONG].paid == 0
+    informative = memory[_MONEY] > (_usual_price(memory) if _tallies(memory)[_LONG].paid > 0 else 0)
     sums = memory[_TALLIES:MEMORY_SIZE].reshape(-1, _TALLY_SIZE)
     for span in (_RECENT, _LONG):
         sums[span] = sums[span] * math.exp(-periods / _LIFETIMES[span]) + informative * sums[_STEP]

@@ -13,7 +13,8 @@ from bidwright.rl.replays import Periods, Replays
 
 MIN_AUCTIONS = 500
 _LONGEST_PERIOD = 60_000
-_BUDGET_SHARES = (1 / 128, 0.9)
+_TINY_BUDGETS = 0.15
+"""The share of budgets that are cut to a thirty-second, down to one impression's price."""
 _NEWCOMERS = 0.4
 """The share of periods that get a new bidder. In the others one carries on, as it does from slot to slot."""
 
@@ -36,35 +37,43 @@ class Practice:
                 f"are {usable}. Train on a longer log."
             )
         price = np.where(known, cpm_to_nanos(np.where(known, past.price, 0)), NO_KNOWN_PRICE)
-        market = Market.of(pctr=past.pctr, value=past.value, price_nanos=price)
-        self._rows, self._count = len(price), replays
+        # A short log is repeated, since its policy may have to pace periods that are longer than it.
+        rows = np.arange(max(len(price), _LONGEST_PERIOD)) % len(price)
+        market = Market.of(pctr=past.pctr[rows], value=past.value[rows], price_nanos=price[rows])
+        self._rows, self._count = len(rows), replays
         self._grades, self._replays = Grades.of(market), Replays(market, replays)
         self._periods: Periods | None = None
 
     def reset(self, rng: np.random.Generator) -> Floats:
-        count, longest = self._count, min(self._rows, _LONGEST_PERIOD)
-        lengths = _log_uniform(rng, MIN_AUCTIONS, longest, count)
+        count = self._count
+        lengths = _log_uniform(rng, MIN_AUCTIONS, _LONGEST_PERIOD, count)
         starts = rng.integers(self._rows, size=count)
-        money = _log_uniform(rng, *_BUDGET_SHARES, count) * self._grades.mean_cost_nanos  # per auction
-        # Half start as tuning would start them, and half as far off as a guess with no history.
-        error = np.where(rng.random(count) < 0.5, rng.normal(0, 0.3, count), rng.normal(-0.7, 1.3, count))
-        multipliers = self._grades.nanos_per_value(money) / NANOS_PER_CPM * np.exp(error)
+        shares = np.where(rng.random(count) < _TINY_BUDGETS, 1 / 32, 1) * _log_uniform(rng, 1 / 128, 1, count)
+        money = np.maximum(shares, 1 / lengths) * self._grades.mean_cost_nanos  # per auction
+        multipliers = self._first_multipliers(money, rng)
         if last := self._periods:
             stays = rng.random(count) > _NEWCOMERS
             multipliers[stays] = np.nan
             starts = np.where(stays, last.starts + last.lengths, starts)
             lengths = np.where(stays, last.lengths * rng.lognormal(0, 0.2, count), lengths)
             money = np.where(stays, last.budget_nanos / last.lengths * rng.lognormal(0, 0.15, count), money)
-        whole = lengths.clip(MIN_AUCTIONS, longest).astype(np.int64)
+        whole = lengths.clip(MIN_AUCTIONS, _LONGEST_PERIOD).astype(np.int64)
         budgets = (money * whole).clip(1, MAX_AMOUNT * NANOS_PER_UNIT).astype(np.int64)
-        periods = Periods(starts % (self._rows - whole + 1), whole, budgets, rng.lognormal(0, 0.05, count))
+        periods = Periods(starts % (self._rows - whole + 1), whole, budgets, rng.lognormal(0, 0.08, count))
 
         self._periods, self._ahead = periods, self._grades.ahead(periods.edges)
         self._attainable = self._optimum = best_value(self._ahead[0], budgets)
         # A period with few wins loses a larger share to chance, and would drown out the others.
-        weight = (budgets / self._grades.mean_cost_nanos).clip(10, 3000) ** 0.5
-        self._scale = np.divide(5 * weight, self._optimum, np.zeros(count), where=self._optimum > 0)
+        weight = (budgets / self._grades.mean_cost_nanos).clip(1, 3000) ** 0.75
+        self._scale = np.divide(weight, self._optimum, np.zeros(count), where=self._optimum > 0)
         return self._replays.open(periods, multipliers)
+
+    def _first_multipliers(self, money: Floats, rng: np.random.Generator) -> Floats:
+        """As tuning gives them, as tuning on another market does, or as a bidder with no history guesses."""
+        right, guess = self._grades.nanos_per_value(money), money / self._grades.market.auctions.value.mean()
+        kinds = rng.choice(3, len(money), p=[0.45, 0.3, 0.25])
+        errors = rng.lognormal(0, np.choose(kinds, [0.3, 1.5, 0.5]))
+        return np.asarray(np.choose(kinds, [right, right, guess]) * errors / NANOS_PER_CPM)
 
     def step(self, actions: Floats) -> tuple[Floats, Floats]:
         observations, accounts = self._replays.step(actions[:, 0]), self._replays.accounts

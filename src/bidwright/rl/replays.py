@@ -33,9 +33,8 @@ class Periods(NamedTuple):
     @property
     def edges(self) -> Integers:
         """For each replay, the first auction of each step, and the one after the last."""
-        return self.starts[:, None] + np.ceil(self.lengths[:, None] * np.append(0, STEP_ENDS)).astype(
-            np.int64
-        )
+        seen = np.ceil(np.outer(self.lengths, np.append(0, STEP_ENDS)))
+        return np.asarray(self.starts[:, None] + seen, np.int64)
 
 
 class Replays:

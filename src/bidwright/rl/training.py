@@ -42,7 +42,12 @@ def learn(past: PastRows, course: Course) -> Policy:
     practice = Practice(past, REPLAYS)
     # Rewards already charge a step for its later effects, so a short horizon is enough.
     settings = ppo.Settings(
-        course.iterations, learning_rate=2e-3, discount=0.9, trace_decay=0.6, critic_weight=0.1, minibatches=8
+        course.iterations,
+        learning_rate=3e-3,
+        discount=0.9,
+        trace_decay=0.6,
+        critic_weight=0.1,
+        minibatches=16,
     )
     agent, curve = _ActorCritic(np.random.default_rng(course.seed)), []
     iterations = ppo.train(agent, practice, settings, course.seed)
