@@ -37,9 +37,10 @@ def folder(frame, tmp_path_factory):
 def test_predict_writes_a_row_for_each_auction_in_input_order(folder, frame, name, read):
     run("predict", folder / "model", folder / "later.parquet", "--out", folder / name)
     written = read(folder / name)
-    assert written.columns == ["pctr", "pctr_variance", "pcvr"]
-    unlabelled = frame[14_000:].select(Models.load(folder / "model").click.encoder.columns).reverse()
-    np.testing.assert_allclose(predict(folder / "model", unlabelled).reverse().to_numpy(), written.to_numpy())
+    assert written.columns == ["pctr", "pctr_variance", "pcvr", "expected_price", "price_log_prob"]
+    unlabelled = frame[14_000:].select(Models.load(folder / "model").summary.features).reverse()
+    predicted = predict(folder / "model", unlabelled).reverse()
+    np.testing.assert_allclose(predicted.to_numpy(), written.drop("price_log_prob").to_numpy(), rtol=1e-5)
 
 
 def test_predict_explains_a_row(folder):
@@ -50,7 +51,7 @@ def test_predict_explains_a_row(folder):
 
 
 def test_evaluate_scores_impressions_overall_and_by_campaign(folder, frame):
-    result = json.loads(run("evaluate", folder / "model", folder / "later.parquet", "--json"))
+    result = json.loads(run("evaluate", folder / "model", folder / "later.parquet", "--json"))["clicks"]
     assert result["rows"] == sum(each["rows"] for each in result["campaigns"]) == frame["won"][14_000:].sum()
     assert 0.6 < result["auc_interval"][0] < result["auc"] < result["auc_interval"][1]
     assert result["log_loss"] < result["baseline_log_loss"]
@@ -103,6 +104,6 @@ def test_a_log_that_a_spreadsheet_mangled_does_not_train(data):
 
 @pytest.mark.parametrize("name", ["season2-raw", "dlf-2259/train.log.txt", "dlf-2259/train.yzbx.txt"])
 def test_real_logs_with_few_clicks_give_about_their_base_rate(data, name):
-    models = train(data / name)
-    low, high = evaluate(models, data / name, in_sample=True).calibration_interval
+    models = train(data / name, price_model="none")
+    low, high = evaluate(models, data / name, in_sample=True).clicks.calibration_interval
     assert low < 1 < high

@@ -12,7 +12,8 @@ def test_the_page_draws_its_plots_and_keeps_names_as_text(tmp_path, open_page):
     write_evaluation(result, tmp_path / "page.html")
 
     page = open_page(tmp_path / "page.html")
-    page.wait_for_function("document.querySelectorAll('.js-plotly-plot .trace').length >= 6")
+    page.wait_for_function("document.querySelectorAll('.js-plotly-plot .trace').length >= 12")
     assert f"{result.auc:.3f}" in page.inner_text("table")
+    assert f"{result.anlp:.3f}" in page.inner_text("main")
     assert "<b>c1</b>" in page.inner_text("table")
     assert "<b>c1</b>" in page.locator(".xtick").all_text_contents()

@@ -12,6 +12,7 @@ from bidwright.cli.compete import compete
 from bidwright.cli.demo import demo
 from bidwright.cli.evaluate import evaluate
 from bidwright.cli.experiment import experiment
+from bidwright.cli.forecast import forecast
 from bidwright.cli.inspect import inspect
 from bidwright.cli.predict import predict
 from bidwright.cli.simulate import simulate
@@ -31,6 +32,7 @@ app.command()(train)
 app.command()(train_policy)
 app.command()(predict)
 app.command()(evaluate)
+app.command()(forecast)
 app.command()(simulate)
 app.command()(compete)
 app.command()(experiment)

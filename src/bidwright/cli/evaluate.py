@@ -20,7 +20,7 @@ def evaluate(
     timezone: options.Timezone = "UTC",
     json: options.Json = False,
 ) -> None:
-    """Score saved models against a log's clicks and conversions."""
+    """Score saved models against a log's clicks, conversions and prices."""
     from bidwright import models
     from bidwright.report.models_terminal import print_evaluation
 

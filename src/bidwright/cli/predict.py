@@ -24,7 +24,7 @@ def predict(
     timezone: options.Timezone = "UTC",
     json: options.Json = False,
 ) -> None:
-    """Predict clicks and conversions for each auction of a log."""
+    """Predict clicks, conversions and prices for each auction of a log."""
     if (out is None) == (explain is None):
         raise InputError(
             "Give either --out FILE, for every row's prediction, or --explain ROW, for one row's."

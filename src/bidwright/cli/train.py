@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,8 +10,18 @@ def train(
     logs: options.Logs,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to save the models in.")],
     click_model: Annotated[
-        str, typer.Option(metavar="NAME", help="auto, logistic, fm, ffm, deepfm or transformer-fm.")
+        str, typer.Option(metavar="NAME", help="auto, logistic, fm, ffm, deepfm, transformer-fm or none.")
     ] = "auto",
+    price_model: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", help="auto, dlf, kaplan-meier, kaplan-meier-segments, cox, log-normal or none."
+        ),
+    ] = "auto",
+    ties: Annotated[
+        Literal["win", "lose"] | None,
+        typer.Option(help="What a bid equal to the price did. Default: lose, unless the log shows one win."),
+    ] = None,
     update: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Go on from these saved models; LOG holds new rows.")
     ] = None,
@@ -27,7 +37,14 @@ def train(
 
     reading = options.read_options(columns, ignore, timezone)
     summary = models.train(
-        logs, out, click_model=click_model, update=update, seed=seed, reading=reading
+        logs,
+        out,
+        click_model=click_model,
+        price_model=price_model,
+        ties=ties,
+        update=update,
+        seed=seed,
+        reading=reading,
     ).summary
     if json:
         options.print_json(summary)

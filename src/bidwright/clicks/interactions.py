@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import msgspec
 import numpy as np
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from bidwright.errors import InputError
 from bidwright.features.encoder import Encoder
-from bidwright.features.fields import PADDING
 from bidwright.features.history import History
 from bidwright.features.inputs import Inputs
 from bidwright.features.layout import Layout
@@ -21,9 +20,6 @@ from bidwright.progress import track
 
 if TYPE_CHECKING:
     from bidwright.learning.network import Network
-
-
-_INITIAL_DEVIATION = 0.01
 
 
 class NetworkSettings(msgspec.Struct, frozen=True):
@@ -107,27 +103,18 @@ class Interactions(msgspec.Struct, frozen=True, dict=True):
         return np.hstack([inputs.ids, *places]), inputs.history
 
     def _holding(self, network: "Network", epochs: int) -> Self:
-        import jax
+        from bidwright.learning.network import weights_of
 
-        return msgspec.structs.replace(
-            self, weights=tuple(map(np.array, jax.tree.leaves(network))), epochs=epochs
-        )
+        return msgspec.structs.replace(self, weights=weights_of(network), epochs=epochs)
 
     @cached_property
     def _network(self) -> "Network":
         return self._build(len(self.weights[0]), seed=0)
 
     def _build(self, ids: int, seed: int) -> "Network":
-        """The network with these weights, and random ones where there are none yet."""
-        import jax
-
         from bidwright.clicks.networks import ARCHITECTURES
-        from bidwright.learning.network import Network
+        from bidwright.learning.network import assemble
 
         rng = np.random.default_rng(seed)
-        head: Any = ARCHITECTURES[self.architecture](self.layout, self.settings.embedding_size, rng)
-        padding_only = np.zeros((PADDING + 1, head.width), np.float32)
-        known, *layers = self.weights or (padding_only, *jax.tree.leaves(head))
-        new = rng.normal(0, _INITIAL_DEVIATION, (ids - len(known), head.width)).astype(np.float32)
-        head = jax.tree.unflatten(jax.tree.structure(head), jax.device_put(layers))
-        return Network(jax.device_put(np.vstack([known, new])), head)
+        head = ARCHITECTURES[self.architecture](self.layout, self.settings.embedding_size, rng)
+        return assemble(head, self.weights, ids, rng)

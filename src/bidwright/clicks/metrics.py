@@ -8,7 +8,7 @@ from scipy.special import xlog1py, xlogy
 
 from bidwright.learning.linear import Floats
 
-_Z_95 = 1.96
+Z_95 = 1.96
 _CURVE_POINTS = 200
 _BANDS = 10
 
@@ -52,12 +52,12 @@ def score(predicted: Floats, labels: Floats, weights: Floats) -> Scores:
     if 0 < rate < 1:
         area, error = auc(predicted, labels, weights)
         if np.isfinite(error):
-            area_interval = max(area - _Z_95 * error, 0), min(area + _Z_95 * error, 1)
+            area_interval = max(area - Z_95 * error, 0), min(area + Z_95 * error, 1)
     if rate > 0:
         ratio = float(np.average(predicted, weights=weights)) / rate
         # The variance of a ratio of sums, by the delta method.
         residuals = weights * (labels - predicted / ratio)
-        spread = float(np.exp(_Z_95 * np.sqrt(np.sum(residuals**2)) / np.sum(weights * labels)))
+        spread = float(np.exp(Z_95 * np.sqrt(np.sum(residuals**2)) / np.sum(weights * labels)))
         ratio_interval = ratio / spread, ratio * spread
     return Scores(
         rows=len(labels),
@@ -100,7 +100,7 @@ def curves(predicted: Floats, labels: Floats, weights: Floats) -> Curves:
     bands = []
     for start, stop in pairwise(np.unique([0, *edges, len(values)])):
         sums = [float(x[start:stop].sum()) for x in (rows, expected, hits, squares)]
-        bands.append(Band(sums[1] / sums[0], sums[2] / sums[0], _Z_95 * sums[3] ** 0.5 / sums[0]))
+        bands.append(Band(sums[1] / sums[0], sums[2] / sums[0], Z_95 * sums[3] ** 0.5 / sums[0]))
     return Curves(false[points].tolist(), true[points].tolist(), bands[::-1])
 
 

@@ -1,7 +1,6 @@
 """A trained click model: an encoder, a linear part, perhaps a network above it, and their calibration."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -18,7 +17,7 @@ from bidwright.features.fields import PADDING
 from bidwright.features.history import UserHistory, context_fields, live_histories
 from bidwright.features.inputs import Inputs, LogInputs
 from bidwright.learning.linear import Floats
-from bidwright.learning.provenance import Provenance
+from bidwright.learning.provenance import Provenance, Trained
 from bidwright.logs.log import AuctionLog
 
 # How far a logit wanders in a day, as a standard deviation: a market or a campaign, and any other value.
@@ -26,7 +25,7 @@ _BROAD_DRIFT, _NARROW_DRIFT = 0.1, 0.02
 _MAX_LOGIT = 30
 
 
-class ClickModel(msgspec.Struct, frozen=True):
+class ClickModel(msgspec.Struct, Trained, frozen=True):
     name: str
     encoder: Encoder
     linear: tuple[Logistic, ...]
@@ -44,15 +43,6 @@ class ClickModel(msgspec.Struct, frozen=True):
     @property
     def uses_history(self) -> bool:
         return self.interactions is not None and self.interactions.uses_history
-
-    @property
-    def trained_until(self) -> datetime | None:
-        """The time of the latest training row, if the training logs had times."""
-        return max((source.period[1] for source in self.provenance if source.period), default=None)
-
-    def was_trained_on(self, log: AuctionLog) -> bool:
-        """Whether `log` is recognised as holding rows of a training log."""
-        return any(source.overlaps(log) for source in self.provenance)
 
     def predict(self, log: AuctionLog, *, start: int = 0) -> Floats:
         """The pCTR of rows `start:`, in input order. Earlier rows serve only as their users' history."""

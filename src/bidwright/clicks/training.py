@@ -14,7 +14,6 @@ from bidwright.clicks.metrics import Scores, score
 from bidwright.clicks.model import ClickModel
 from bidwright.clicks.recipes import check_name, untrained
 from bidwright.clicks.sampling import Sample, draw_sample
-from bidwright.errors import InputError
 from bidwright.features.encoder import Encoder
 from bidwright.features.inputs import take_rows
 from bidwright.learning.examples import Examples
@@ -57,8 +56,7 @@ def fit_click_model(
 def update_click_model(model: ClickModel, log: AuctionLog, *, seed: int = 0) -> ClickFit:
     """Train `model` further on a new log, learning its new values. `model` itself is left as it is."""
     model.encoder.check(log)
-    if model.was_trained_on(log):
-        raise InputError(f"The model has already been trained on rows of {log.name}. Give it new rows only.")
+    model.check_new(log)
     sample = draw_sample(log, np.random.default_rng(seed))
     encoder = model.encoder.extended(take_rows(log, sample.rows))
     return _train(replace(model, encoder=encoder), log, sample, seed)

@@ -1,7 +1,7 @@
 """The fit loop of every network: sparse updates of an embedding table, and Adam for the layers above it."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ Tree = Any
 _BATCHES_A_CALL = 8
 _AVERAGING_RATE = 0.02
 _FIRST_SQUARES = 0.01
+_INITIAL_DEVIATION = 0.01
 # Prediction pads to one of a few sizes, since each size is compiled once.
 _PREDICTION_SIZES = (8, 64, 1024)
 
@@ -56,6 +57,22 @@ class _State(NamedTuple):
     adam: optax.OptState
     average: Any
     """A moving average of the head, which jitters less than the head itself."""
+
+
+def assemble(
+    head: Any, weights: Sequence[NDArray[np.float32]], ids: int, rng: np.random.Generator
+) -> Network:
+    """A network for so many ids with saved `weights`. What those lack is random, or is left as in `head`."""
+    padding_only = np.zeros((PADDING + 1, head.width), np.float32)
+    known, *layers = weights or (padding_only, *jax.tree.leaves(head))
+    new = rng.normal(0, _INITIAL_DEVIATION, (ids - len(known), head.width)).astype(np.float32)
+    head = jax.tree.unflatten(jax.tree.structure(head), jax.device_put(layers))
+    return Network(jax.device_put(np.vstack([known, new])), head)
+
+
+def weights_of(network: Network) -> tuple[NDArray[np.float32], ...]:
+    """The embedding table and then the layers, as `assemble` takes them."""
+    return tuple(map(np.array, jax.tree.leaves(network)))
 
 
 def epochs(

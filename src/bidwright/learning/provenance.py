@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from bidwright.errors import InputError
 from bidwright.features.values import as_items, as_text, factorize
 from bidwright.logs.log import AuctionLog
 
@@ -66,6 +67,29 @@ class Provenance(msgspec.Struct, frozen=True):
         # Most of the sampled moments that this log has too must hold the very same row.
         shared_times = np.isin(self.row_times, times).sum()
         return bool(np.isin(self.rows, rows).sum() > max(2, shared_times / 2))
+
+
+class Trained:
+    """A model that recognises its own training rows."""
+
+    __slots__ = ()
+
+    provenance: tuple[Provenance, ...]
+
+    @property
+    def trained_until(self) -> datetime | None:
+        """The time of the latest training row, if the training logs had times."""
+        return max((source.period[1] for source in self.provenance if source.period), default=None)
+
+    def was_trained_on(self, log: AuctionLog) -> bool:
+        """Whether `log` is recognised as holding rows of a training log."""
+        return any(source.overlaps(log) for source in self.provenance)
+
+    def check_new(self, log: AuctionLog) -> None:
+        if self.was_trained_on(log):
+            raise InputError(
+                f"The model has already been trained on rows of {log.name}. Give it new rows only."
+            )
 
 
 def time_order(log: AuctionLog) -> NDArray[np.int64]:

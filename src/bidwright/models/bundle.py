@@ -8,6 +8,8 @@ import msgspec
 from bidwright.clicks import ClickModel, ConversionModel
 from bidwright.clicks.metrics import Scores
 from bidwright.learning import saving
+from bidwright.market.market import Ties
+from bidwright.prices import PriceModel
 
 
 class TrainingSummary(msgspec.Struct, frozen=True):
@@ -15,10 +17,10 @@ class TrainingSummary(msgspec.Struct, frozen=True):
 
     rows: int
     clicks: int
-    click_model: str
+    click_model: str | None
     parts: tuple[str, ...]
     features: tuple[str, ...]
-    """The columns that the click model needs."""
+    """The columns that the models need."""
     unused: tuple[str, ...]
     """Feature columns whose values were all alike, or all different."""
     validation: Scores | None
@@ -26,12 +28,19 @@ class TrainingSummary(msgspec.Struct, frozen=True):
     conversion_model: str | None
     """`delayed`, or `plain` where conversions had no times."""
     notes: tuple[str, ...]
+    price_model: str | None = None
+    ties: Ties | None = None
+    price_data_end: float | None = None
+    """The highest CPM that the price model's log speaks of."""
 
 
 class Models(msgspec.Struct, frozen=True):
-    click: ClickModel
+    """There is a click model, a price model, or both."""
+
+    click: ClickModel | None
     conversion: ConversionModel | None
     summary: TrainingSummary
+    price: PriceModel | None = None
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:

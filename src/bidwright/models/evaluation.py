@@ -1,4 +1,4 @@
-"""Scoring saved models against a log's clicks and conversions."""
+"""Scoring saved models against a log's clicks, conversions and prices."""
 
 import msgspec
 import numpy as np
@@ -10,63 +10,107 @@ from bidwright.clicks.metrics import Curves, Scores, curves, score
 from bidwright.clicks.sampling import labelled, row_weights
 from bidwright.errors import InputError
 from bidwright.learning.linear import Floats
+from bidwright.learning.provenance import Trained
 from bidwright.logs import AuctionLog, LogSource, ReadOptions, read_log
 from bidwright.logs.options import DEFAULTS
 from bidwright.models.bundle import ModelSource, as_models
+from bidwright.prices.metrics import PriceScores, score_prices
+from bidwright.prices.observations import Observations, has_prices
 
 
 class CampaignScores(Scores, frozen=True, kw_only=True):
     campaign: str
 
 
-class Evaluation(Scores, frozen=True, kw_only=True):
-    """Its own scores are the click model's, over all campaigns."""
+class ClickScores(Scores, frozen=True, kw_only=True):
+    """Its own scores are over all campaigns."""
 
-    log: str
-    click_model: str
+    model: str
     campaigns: list[CampaignScores]
     """The most clicked first."""
     conversions: Scores | None
     """Over clicks, against the conversions that had time to happen before the log ends."""
     curves: Curves
+
+
+class Evaluation(msgspec.Struct, frozen=True, kw_only=True):
+    """The main figures of `clicks` and `prices`, each of which is None if there was nothing to score."""
+
+    log: str
+    auc: float | None
+    log_loss: float | None
+    calibration: float | None
+    anlp: float | None
+    c_index: float | None
+    clicks: ClickScores | None
+    prices: PriceScores | None
     notes: list[str]
 
 
 def evaluate(
     model: ModelSource, source: LogSource, *, in_sample: bool = False, reading: ReadOptions = DEFAULTS
 ) -> Evaluation:
-    """Score the impressions of a log. Rows that the model was trained on count only with `in_sample`."""
+    """Score each model that the log has labels for. Its training rows count only with `in_sample`."""
     models, log = as_models(model), read_log(source, reading)
-    clicked = log.require("click", "evaluating a click model").to_numpy()
-    models.click.encoder.check(log)
-    counted, notes = labelled(log), list(log.notes)
-    if not counted.any():
-        raise InputError(f"{log.name} has no impressions to score: every auction was lost or has no weight.")
-    if models.click.was_trained_on(log):
-        if in_sample:
-            notes.append("The model was trained on rows of this log, so these figures flatter it.")
-        else:
-            counted = _after_training(models.click, log, counted)
-            notes.append(
-                f"Only rows after {models.click.trained_until} count: it was trained on earlier ones."
-            )
-    if log.has("won") and not log.frame["won"].all():
-        notes.append("Lost auctions are left out, since nobody could click on them.")
+    notes = list(log.notes)
 
-    rows = np.flatnonzero(counted)
-    facts = models.click.predict_rows(log, rows), clicked[rows].astype(np.float64), row_weights(log, rows)
+    def fair_rows(trained: Trained, counted: NDArray[np.bool_]) -> NDArray[np.int64]:
+        if trained.was_trained_on(log):
+            if in_sample:
+                notes.append("The model was trained on rows of this log, so these figures flatter it.")
+            else:
+                counted = _after_training(trained, log, counted)
+                notes.append(
+                    f"Only rows after {trained.trained_until} count: it was trained on earlier ones."
+                )
+        return np.flatnonzero(counted)
+
+    price = models.price if has_prices(log) else None
+    clicks, prices = None, None
+    if models.click and (log.has("click") or not price):
+        log.require("click", "evaluating a click model")
+        if not labelled(log).any():
+            raise InputError(
+                f"{log.name} has no impressions to score: every auction was lost or has no weight."
+            )
+        clicks = _score_clicks(models.click, models.conversion, log, fair_rows(models.click, labelled(log)))
+        if log.has("won") and not log.frame["won"].all():
+            notes.append("Lost auctions are left out of the click scores, since nobody could click on them.")
+    if price:
+        prices = score_prices(price, log, fair_rows(price, Observations.of(log, price.ties).informative))
+    elif not clicks:
+        raise InputError(
+            f"{log.name} has no won auction with a `price` to score the price model on. "
+            "If that column goes by another name, pass --column price=NAME."
+        )
     return Evaluation(
-        **msgspec.structs.asdict(score(*facts)),
         log=log.name,
-        click_model=models.click.name,
-        campaigns=_by_campaign(log, rows, *facts),
-        conversions=_conversions(models.conversion, log, rows[clicked[rows]]),
-        curves=curves(*facts),
-        notes=notes,
+        auc=clicks.auc if clicks else None,
+        log_loss=clicks.log_loss if clicks else None,
+        calibration=clicks.calibration if clicks else None,
+        anlp=prices.anlp if prices else None,
+        c_index=prices.c_index if prices else None,
+        clicks=clicks,
+        prices=prices,
+        notes=list(dict.fromkeys(notes)),
     )
 
 
-def _after_training(model: ClickModel, log: AuctionLog, counted: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _score_clicks(
+    click: ClickModel, conversion: ConversionModel | None, log: AuctionLog, rows: NDArray[np.int64]
+) -> ClickScores:
+    clicked = log.frame["click"].to_numpy()[rows]
+    facts = click.predict_rows(log, rows), clicked.astype(np.float64), row_weights(log, rows)
+    return ClickScores(
+        **msgspec.structs.asdict(score(*facts)),
+        model=click.name,
+        campaigns=_by_campaign(log, rows, *facts),
+        conversions=_conversions(conversion, log, rows[clicked]),
+        curves=curves(*facts),
+    )
+
+
+def _after_training(model: Trained, log: AuctionLog, counted: NDArray[np.bool_]) -> NDArray[np.bool_]:
     if model.trained_until and log.has("time"):
         later: NDArray[np.bool_] = counted & (log.frame["time"] > model.trained_until).to_numpy()
         if later.any():

@@ -4,19 +4,29 @@ from os import PathLike
 
 from bidwright.clicks import (
     ClickFit,
+    ClickModel,
     ConversionModel,
     fit_click_model,
     fit_conversion_model,
     update_click_model,
 )
-from bidwright.clicks.recipes import check_name
+from bidwright.clicks.recipes import check_name as check_click_name
 from bidwright.errors import InputError
 from bidwright.learning.saving import check_destination
 from bidwright.logs import AuctionLog, LogSource, ReadOptions, read_log
 from bidwright.logs.options import DEFAULTS
+from bidwright.market.market import Ties
 from bidwright.models.bundle import Models, ModelSource, TrainingSummary, as_models
+from bidwright.prices import PriceModel, fit_price_model, update_price_model
+from bidwright.prices.observations import check_ties, has_prices
+from bidwright.prices.training import check_name as check_price_name
+from bidwright.prices.training import price_notes
 
-_UNUSED_ROLES = frozenset({"bid", "price", "min_to_win", "auction_type", "pctr", "true_pctr", "value"})
+NONE = "none"
+"""The name that leaves a model out."""
+
+_UNUSED_ROLES = frozenset({"true_pctr", "value"})
+_ROLES_FOR_PRICES = frozenset({"bid", "price", "min_to_win", "auction_type", "pctr"})
 
 
 def train(
@@ -24,51 +34,112 @@ def train(
     out: str | PathLike[str] | None = None,
     *,
     click_model: str = "auto",
+    price_model: str = "auto",
+    ties: Ties | None = None,
     update: ModelSource | None = None,
     seed: int = 0,
     reading: ReadOptions = DEFAULTS,
 ) -> Models:
-    """Fit a click model, and a conversion model if any click converted. Save them in the folder `out`.
+    """Fit the click, conversion and price models that the log has labels for. Save them in the folder `out`.
 
-    With `update`, training goes on from those models instead of starting afresh.
+    `ties` is the log's tie rule, which is otherwise judged from its rows. With `update`, training goes on
+    from those models instead of starting afresh, and one that the log has no labels for is kept as it is.
     """
-    check_name(click_model)
+    previous = None if update is None else as_models(update)
+    click, conversion, price = (
+        (previous.click, previous.conversion, previous.price) if previous else (None,) * 3
+    )
+    _check_names(click_model, price_model, click, price)
+    check_ties(ties)
     if out is not None:
         check_destination(out)
-    previous = None if update is None else as_models(update)
-    if previous and click_model not in ("auto", previous.click.name):
-        raise InputError(
-            f"The model to update is {previous.click.name}, and cannot become {click_model}. "
-            "Leave out --click-model, or train afresh without --update."
-        )
     unused = _UNUSED_ROLES if click_model in ("auto", "transformer-fm") else _UNUSED_ROLES | {"user"}
+    unused |= _ROLES_FOR_PRICES if price_model == NONE else frozenset()
     log = read_log(source, reading, keep=lambda offered: set(offered) - unused)
 
-    if previous:
-        fit = update_click_model(previous.click, log, seed=seed)
-    else:
-        fit = fit_click_model(log, click_model, seed=seed)
-    conversion = fit_conversion_model(log, seed=seed, previous=previous.conversion if previous else None)
-    models = Models(fit.model, conversion, _summary(log, fit, conversion))
+    # A model that was asked for by name, or is the only hope, is tried so that it says what it lacks.
+    for_prices = price_model != NONE and (price_model != "auto" or click_model == NONE or has_prices(log))
+    for_clicks = click_model != NONE and (click_model != "auto" or not for_prices or _clicks(log) > 0)
+    fit, notes = None, list(log.notes)
+    if for_clicks:
+        fit = (
+            update_click_model(click, log, seed=seed)
+            if click
+            else fit_click_model(log, click_model, seed=seed)
+        )
+        click, conversion = fit.model, fit_conversion_model(log, seed=seed, previous=conversion)
+        notes += _click_notes(log, click, conversion)
+    elif click_model != NONE and log.has("click"):
+        notes.append("The log has no clicks, so no click model was trained.")
+    if for_prices:
+        if price:
+            price = update_price_model(price, log, ties=ties, seed=seed)
+        else:
+            price = fit_price_model(log, price_model, ties=ties, seed=seed)
+        notes += price_notes(price, log)
+
+    models = Models(click, conversion, _summary(log, click, conversion, price, fit, notes), price)
     if out is not None:
         models.save(out)
     return models
 
 
-def _summary(log: AuctionLog, fit: ClickFit, conversion: ConversionModel | None) -> TrainingSummary:
-    model, notes = fit.model, list(log.notes)
-    if not model.encoder.fields:
+def _check_names(
+    click_model: str, price_model: str, click: ClickModel | None, price: PriceModel | None
+) -> None:
+    if click_model == price_model == NONE:
+        raise InputError("With no click model and no price model there is nothing to train. Name one.")
+    for kind, name, check, previous in (
+        ("click", click_model, check_click_name, click),
+        ("price", price_model, check_price_name, price),
+    ):
+        if name != NONE:
+            check(name)
+        if previous and name not in ("auto", NONE, previous.name):
+            raise InputError(
+                f"The model to update is {previous.name}, and cannot become {name}. "
+                f"Leave out --{kind}-model, or train afresh without --update."
+            )
+
+
+def _clicks(log: AuctionLog) -> int:
+    return int(log.frame["click"].sum()) if log.has("click") else 0
+
+
+def _click_notes(log: AuctionLog, click: ClickModel, conversion: ConversionModel | None) -> list[str]:
+    notes = []
+    if not click.encoder.fields:
         notes.append("The log has no usable feature, so every auction gets the same pCTR.")
+    if log.has("pctr"):
+        notes.append(
+            "Wherever these models are used, the click model overrides a `pctr` column. "
+            "To keep that column, train with --click-model none."
+        )
     if log.has("conversion") and conversion is None:
         notes.append("No click in the log converted, so there is no conversion model.")
+    return notes
+
+
+def _summary(
+    log: AuctionLog,
+    click: ClickModel | None,
+    conversion: ConversionModel | None,
+    price: PriceModel | None,
+    fit: ClickFit | None,
+    notes: list[str],
+) -> TrainingSummary:
+    features = dict.fromkeys(column for model in (click, price) if model for column in model.encoder.columns)
     return TrainingSummary(
         rows=len(log),
-        clicks=int(log.frame["click"].sum()),
-        click_model=model.name,
-        parts=model.parts,
-        features=model.encoder.columns,
-        unused=tuple(column for column in log.features if column not in model.encoder.columns),
-        validation=fit.validation,
+        clicks=_clicks(log),
+        click_model=click.name if click else None,
+        parts=click.parts if click else (),
+        features=tuple(features),
+        unused=tuple(column for column in log.features if column not in features),
+        validation=fit.validation if fit else None,
         conversion_model=None if conversion is None else "delayed" if conversion.delay else "plain",
         notes=tuple(notes),
+        price_model=price.name if price else None,
+        ties=price.ties if price else None,
+        price_data_end=price.data_end if price else None,
     )

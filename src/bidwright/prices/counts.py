@@ -1,8 +1,9 @@
 """Corrections at exact prices for each slot, domain or other segment, from its own counts.
 
 A rival that bids a fixed price for one slot leaves a spike that only that slot's rows can show. So each
-segment has, at each level, a factor on the odds of the hazard: (observed + a) / (expected + a). That is the
-posterior mean under a gamma prior, whose strength a is the one that best explains the counts.
+segment has, at each level, a factor on the odds of the hazard. Under a gamma prior of strength a, its
+posterior mean is (observed + a) / (expected + a). The prior mixes two such: a strong one, chosen to explain
+the counts best, and a weak one under which a lone spike can stand among thousands of ordinary levels.
 """
 
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln
+from scipy.special import expit, gammaln, logit
 
 from bidwright.arrays import Flags, Floats, Integers
 from bidwright.compiled import kernel
@@ -23,9 +24,10 @@ Odds = NDArray[np.float32]
 Ids = NDArray[np.int32]
 
 _MAX_SEGMENTS = 4000
-_CELLS_TO_JUDGE_BY = 5000
-_STRENGTHS = np.geomspace(0.03, 1000, 16)
-_POWERS = (0.0, 0.35, 0.7)
+_CELLS_TO_JUDGE_BY, _LEAST_CELL_SIZE = 8000, 0.01
+_STRENGTHS = np.geomspace(0.1, 1000, 9).tolist()
+_POWERS = (0.0, 0.5)
+_WEAK_STRENGTH, _WEAK_SHARES = 0.3, (0.001, 0.01, 0.1)
 _USUAL_HAZARD = 0.02
 _FACTOR_RANGE = (1e-3, 1e4)
 _ID_RANGE = 2**31
@@ -66,38 +68,49 @@ def fit_counts(slots: tuple[int, ...], odds: Odds, ids: Ids, outcomes: Outcomes)
     own = _segments(ids, slots)
     names, sizes = np.unique(own, return_counts=True)
     segments = np.sort(names[np.argsort(-sizes, kind="stable")[:_MAX_SEGMENTS]])
-    observed, expected, at_risk, predicted = totals = np.zeros(
-        (4, len(segments), odds.shape[1] + 1), np.float32
-    )
+    totals = np.zeros((4, len(segments), odds.shape[1] + 1), np.float32)
     facts = outcomes.start, outcomes.bounded, outcomes.floor_levels, outcomes.weights
     _tally(totals, odds, _places(segments, own), *facts)
 
-    cells = predicted > 0
-    observed, expected = observed[cells], expected[cells]
-    hazards = predicted[cells] / at_risk[cells] / _USUAL_HAZARD
-    gain, strength, power = _best_prior(observed, expected, hazards)
-    prior = strength * hazards**power
+    cells = totals[-1] > 0
+    observed, expected, at_risk, predicted = (total[cells].astype(np.float64) for total in totals)
+    hazards = predicted / at_risk / _USUAL_HAZARD
+    gain, strength, power, weak_share = _best_prior(observed, expected, hazards)
     factors = np.ones(cells.shape, np.float16)
-    factors[cells] = ((observed + prior) / (expected + prior)).clip(*_FACTOR_RANGE)
+    factors[cells] = _posterior_means(observed, expected, strength * hazards**power, weak_share)
     return Candidate(Counts(slots, segments, factors), gain)
 
 
-def _best_prior(observed: Odds, expected: Odds, hazards: Odds) -> tuple[float, float, float]:
-    """The gain in marginal likelihood, and the c and p of the best prior strength c hazard^p."""
-    kinds = [np.flatnonzero(observed > 0), np.flatnonzero(observed == 0)]
-    steps = [len(kind) // _CELLS_TO_JUDGE_BY + 1 for kind in kinds]
-    rng = np.random.default_rng(0)
-    drawn = [kind[rng.random(len(kind)) < 1 / step] for kind, step in zip(kinds, steps, strict=True)]
-    cells, weights = np.concatenate(drawn), np.repeat(steps, list(map(len, drawn)))
-    n, e, hits = observed[cells].astype(np.float64), expected[cells].astype(np.float64), len(drawn[0])
+def _best_prior(observed: Floats, expected: Floats, hazards: Floats) -> tuple[float, float, float, float]:
+    """The best gain in evidence, with the c and p of its strength c hazard^p and the weak prior's share."""
+    # Telling cells are all kept, and the many others are thinned.
+    sizes = observed + expected + _LEAST_CELL_SIZE
+    chances = np.minimum(sizes * _CELLS_TO_JUDGE_BY / sizes.sum(), 1)
+    kept = np.random.default_rng(0).random(len(chances)) < chances
+    observed, expected, hazards, weights = observed[kept], expected[kept], hazards[kept], 1 / chances[kept]
+    weak, priors = _evidence(observed, expected, _WEAK_STRENGTH), []
+    for strength, power in product(_STRENGTHS, _POWERS):
+        strong = _evidence(observed, expected, strength * hazards**power)
+        for share in _WEAK_SHARES:
+            gains = np.logaddexp(strong + np.log1p(-share), weak + np.log(share))
+            priors.append((float(np.sum(weights * gains)), strength, power, share))
+    return max(priors)
 
-    def gain(strength: float, power: float) -> float:
-        a = strength * hazards[cells].astype(np.float64) ** power
-        terms = e - a * np.log1p(e / a) - n * np.log(a + e)
-        terms[:hits] += gammaln(a[:hits] + n[:hits]) - gammaln(a[:hits])
-        return float(weights @ terms)
 
-    return max((gain(*prior), *prior) for prior in product(_STRENGTHS.tolist(), _POWERS))
+def _posterior_means(observed: Floats, expected: Floats, strengths: Floats, weak_share: float) -> Floats:
+    lead = _evidence(observed, expected, _WEAK_STRENGTH) - _evidence(observed, expected, strengths)
+    strong, weak = ((observed + prior) / (expected + prior) for prior in (strengths, _WEAK_STRENGTH))
+    means: Floats = strong + expit(lead + logit(weak_share)) * (weak - strong)
+    return means.clip(*_FACTOR_RANGE)
+
+
+def _evidence(observed: Floats, expected: Floats, strengths: Floats | float) -> Floats:
+    """ln P(count | a factor from this prior) - ln P(count | a factor of 1), for each cell."""
+    a, hit = np.broadcast_to(strengths, len(observed)), observed > 0
+    gains: Floats = expected - a * np.log1p(expected / a)
+    a, observed = a[hit], observed[hit]
+    gains[hit] += gammaln(a + observed) - gammaln(a) - observed * np.log(a + expected[hit])
+    return gains
 
 
 def _segments(ids: Ids, slots: Sequence[int]) -> Integers:
@@ -121,7 +134,10 @@ def _tally(
     floor_levels: Integers,
     weights: Floats,
 ) -> None:
-    """Mantel and Haenszel's weights, 1 - h for a price and h for its absence, keep high hazards unbiased."""
+    """Add up observed and expected counts, the rows at risk, and their hazards.
+
+    Mantel and Haenszel's weights, 1 - h for a price and h for its absence, keep high hazards unbiased.
+    """
     closed = odds.shape[1]
     for row in range(len(odds)):
         if places[row] < 0:

@@ -63,7 +63,7 @@ class Distributions:
         """Shape (requests,) for one share, and (requests, shares) for several."""
         shares = np.asarray(q, np.float64)
         if not np.all((shares >= 0) & (shares <= 1)):
-            raise InputError(f"Quantiles must lie from 0 to 1, and {q} do not.")
+            raise InputError(f"Quantiles must lie from 0 to 1, and {shares} do not.")
         prices = [self._as_price(self._tick_with(np.full(len(self), 1 - share))) for share in shares.ravel()]
         return np.stack(prices, axis=-1).reshape(len(self), *shares.shape)
 
@@ -91,7 +91,8 @@ class Distributions:
         # Within a level, a difference of two survival probabilities would lose every digit.
         within = self._of(self.probabilities, first) * (through - under)
         chances = np.where(first == last, within, self._at_least(start) - self._at_least(stop))
-        return np.log(chances.clip(np.finfo(np.float64).tiny, 1))
+        logs: Floats = np.log(chances.clip(np.finfo(np.float64).tiny, 1))
+        return logs
 
     def chance_under(self, prices: ArrayLike) -> Floats:
         """The probability that the logged price is under each CPM, whatever the floor."""
@@ -108,8 +109,7 @@ class Distributions:
     @cached_property
     def _survival(self) -> Floats:
         """The probability of each level or a higher one. Summing from the top keeps the tail's digits."""
-        sums = np.cumsum(self.probabilities[:, ::-1], axis=1, dtype=np.float64)[:, ::-1]
-        return sums
+        return np.cumsum(self.probabilities[:, ::-1], axis=1, dtype=np.float64)[:, ::-1]
 
     @cached_property
     def _level_costs(self) -> Floats:

@@ -57,7 +57,8 @@ class Grid(msgspec.Struct, frozen=True, dict=True):
     def log_bounds(self) -> Floats:
         """The logarithms of where the closed levels start and stop, on a continuous scale of ticks."""
         lowest = max(self.edges[1] / 2, 0.5)
-        return np.log(np.concatenate([[lowest / 2, lowest], self.edges[1:] + 0.5]))
+        bounds: Floats = np.log(np.concatenate([[lowest / 2, lowest], self.edges[1:] + 0.5]))
+        return bounds
 
     def to_cpm(self, ticks: Floats) -> Floats:
         return ticks * self.tick_nanos / NANOS_PER_CPM

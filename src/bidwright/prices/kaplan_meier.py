@@ -1,6 +1,7 @@
 """The smoothed Kaplan-Meier estimate: one distribution for all requests, and where every model starts."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bidwright.arrays import Floats, Integers
 from bidwright.prices.grid import Grid
@@ -46,7 +47,8 @@ def kaplan_meier(outcomes: Outcomes, grid: Grid) -> Floats:
 
 def to_probabilities(hazards: Floats) -> Floats:
     """The probability of each level, the open one included."""
-    return np.append(hazards, 1) * np.append(1, np.cumprod(1 - hazards))
+    probabilities: Floats = np.append(hazards, 1) * np.append(1, np.cumprod(1 - hazards))
+    return probabilities
 
 
 def _spread(probabilities: Floats, first: Integers, stop: Integers, weights: Floats) -> Floats:
@@ -55,8 +57,9 @@ def _spread(probabilities: Floats, first: Integers, stop: Integers, weights: Flo
     under = np.append(0, np.cumsum(probabilities))
     shares = np.where(single, 0, weights / (under[stop] - under[first]).clip(min=1e-12))
     covering = np.cumsum(np.bincount(first, shares, levels + 1) - np.bincount(stop, shares, levels + 1))
-    return np.bincount(first, weights * single, levels) + probabilities * covering[:-1].clip(min=0)
+    events: Floats = np.bincount(first, weights * single, levels) + probabilities * covering[:-1].clip(min=0)
+    return events
 
 
-def _from_the_top(counts: Floats) -> Floats:
-    return np.cumsum(counts[::-1], dtype=np.float64)[::-1]
+def _from_the_top(counts: ArrayLike) -> Floats:
+    return np.cumsum(np.flip(counts), dtype=np.float64)[::-1]

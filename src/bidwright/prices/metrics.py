@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 
 from bidwright.arrays import Flags, Floats, Integers
-from bidwright.clicks.metrics import Band, auc
+from bidwright.clicks.metrics import Z_95, Band, auc
 from bidwright.logs.log import AuctionLog
 from bidwright.money import NANOS_PER_CPM
 from bidwright.prices.censoring import censor
@@ -13,8 +13,8 @@ from bidwright.prices.model import PriceModel
 from bidwright.prices.observations import Observations, won
 from bidwright.prices.outcomes import Outcomes
 
-_Z_95 = 1.96
 _BANDS = 10
+_MIN_LOST_SHARE = 0.05
 
 Interval = tuple[float, float]
 
@@ -50,7 +50,7 @@ class PriceScores(msgspec.Struct, frozen=True, kw_only=True):
     win_calibration: float | None
     """Predicted wins over actual wins: 1 is right."""
     bids_drawn: bool
-    """Whether bids were drawn as `censor` draws them, since the log lost no auction."""
+    """Whether bids were drawn as `censor` draws them, since the log lost next to no auction."""
     data_end: float
     curves: PriceCurves
 
@@ -59,7 +59,10 @@ def score_prices(model: PriceModel, log: AuctionLog, rows: Integers) -> PriceSco
     """Score `rows`, each of which must show something of its price."""
     seen = Observations.of(log, model.ties).take(rows)
     bids, wins = seen.bid, won(log)[rows]
-    if drawn := bool(wins.all() and seen.exact.all()):
+    if wins.all() and seen.exact.all():
+        # An experiment's log, such as a yzbx file, gives every price beside a bid that may have lost to it.
+        wins = bids >= seen.low + (model.ties == "lose")
+    if drawn := bool(seen.exact.all() and np.mean(~wins & ~np.isnan(bids)) < _MIN_LOST_SHARE):
         bidder = censor(AuctionLog(log.frame.select(filter(log.has, ("price", "min_to_win", "won")))[rows]))
         bids, wins = Observations.of(bidder, "lose").bid, won(bidder)
     beaten = (np.nan_to_num(bids) + (model.ties == "win" and not drawn)) / NANOS_PER_CPM
@@ -87,7 +90,7 @@ def score_prices(model: PriceModel, log: AuctionLog, rows: Integers) -> PriceSco
         anlp_interval=_interval(anlp, anlp_error),
         censored_log_loss=mean_with_error(surprises, seen.weights)[0],
         c_index=None if np.isnan(c_index) else c_index,
-        c_index_interval=_interval(c_index, _Z_95 * c_index_error),
+        c_index_interval=_interval(c_index, Z_95 * c_index_error),
         win_calibration=float(contest[0] @ contest[2] / (contest[1] @ contest[2]))
         if contest[1].any()
         else None,
@@ -108,7 +111,7 @@ def mean_with_error(values: Floats, weights: Floats) -> tuple[float, float]:
     if not len(values):
         return np.nan, np.nan
     mean = float(np.average(values, weights=weights))
-    error = _Z_95 * np.linalg.norm(weights * (values - mean)) / weights.sum()
+    error = Z_95 * np.linalg.norm(weights * (values - mean)) / weights.sum()
     return mean, float(error) if len(values) > 1 else np.nan
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +14,7 @@ from bidwright.arrays import Floats, Integers
 from bidwright.compiled import kernel
 from bidwright.features.encoder import Encoder
 from bidwright.features.inputs import LogInputs
-from bidwright.learning.provenance import Provenance
+from bidwright.learning.provenance import Provenance, Trained
 from bidwright.logs.log import AuctionLog
 from bidwright.market.market import Ties
 from bidwright.money import cpm_to_nanos
@@ -31,7 +30,7 @@ _HEDGE = 0.01
 """The share of each distribution that is the market's overall one, in case the request is misjudged."""
 
 
-class PriceModel(msgspec.Struct, frozen=True, dict=True):
+class PriceModel(msgspec.Struct, Trained, frozen=True, dict=True):
     name: str
     encoder: Encoder
     grid: Grid
@@ -49,13 +48,6 @@ class PriceModel(msgspec.Struct, frozen=True, dict=True):
     def mass_past_data(self) -> float:
         """The share of all auctions whose price is put in the open level."""
         return float(self._overall[-1])
-
-    @property
-    def trained_until(self) -> datetime | None:
-        return max((source.period[1] for source in self.provenance if source.period), default=None)
-
-    def was_trained_on(self, log: AuctionLog) -> bool:
-        return any(source.overlaps(log) for source in self.provenance)
 
     def distributions(self, log: AuctionLog, rows: Integers) -> Distributions:
         """Those of some rows of a log. Each takes a few kilobytes: for many rows, use `chunks`."""

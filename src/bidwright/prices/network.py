@@ -33,27 +33,25 @@ class HazardNetwork(msgspec.Struct, frozen=True, dict=True):
 
     def fit(self, size: int, ids: NDArray[np.int32], outcomes: Outcomes, passes: int, seed: int) -> Self:
         """Train an embedding for each of `size` ids, and the layers above them."""
-        import jax
-
-        from bidwright.learning.network import Batch, epochs
+        from bidwright.learning.network import Batch, epochs, weights_of
         from bidwright.prices.networks import ARCHITECTURES
         from bidwright.prices.networks.head import Request, Target
 
         head = ARCHITECTURES[self.architecture]
         reach = np.where(outcomes.bounded, outcomes.bid if head.reads_bids else outcomes.stop, outcomes.start)
-        request = Request(outcomes.floor_levels.astype(np.int32), np.ceil(reach).astype(np.int32))
+        request = Request(*np.array([outcomes.floor_levels, np.ceil(reach)], np.int32))
         *target, weights = np.array([*outcomes[:4], outcomes.weights], np.float32)
         data = Batch(ids, request, Target(*target), weights)
         networks = epochs(self._build(size, seed), data, head.loss, head.optimiser, _BATCH_SIZE, seed)
         for network in track(islice(networks, passes), "Training prices", passes):
             last = network
-        return msgspec.structs.replace(self, weights=tuple(map(np.array, jax.tree.leaves(last))))
+        return msgspec.structs.replace(self, weights=weights_of(last))
 
     def odds(self, ids: NDArray[np.int32], floor_levels: Integers) -> NDArray[np.float32]:
         from bidwright.learning.network import predict
         from bidwright.prices.networks.head import Request
 
-        request = Request(floor_levels.astype(np.int32), np.full(len(ids), len(self.hazards), np.int32))
+        request = Request(*np.array([floor_levels, np.full(len(ids), len(self.hazards))], np.int32))
         logits = predict(self._network, ids, request)
         return np.exp(logits.clip(-_MAX_LOGIT, _MAX_LOGIT, out=logits), out=logits)
 
@@ -62,16 +60,9 @@ class HazardNetwork(msgspec.Struct, frozen=True, dict=True):
         return self._build(len(self.weights[0]), seed=0)
 
     def _build(self, ids: int, seed: int) -> "Network":
-        import jax
-
-        from bidwright.learning.network import Network
-        from bidwright.prices import networks
+        from bidwright.learning.network import assemble
+        from bidwright.prices.networks import ARCHITECTURES, Levels
 
         rng = np.random.default_rng(seed)
-        levels = networks.Levels.of(self.grid, self.hazards)
-        head = networks.ARCHITECTURES[self.architecture](self.layout, levels, rng)
-        padding_only = np.zeros((1, head.width), np.float32)
-        known, *layers = self.weights or (padding_only, *jax.tree.leaves(head))
-        new = rng.normal(0, 0.01, (ids - len(known), head.width)).astype(np.float32)
-        head = jax.tree.unflatten(jax.tree.structure(head), jax.device_put(layers))
-        return Network(jax.device_put(np.vstack([known, new])), head)
+        head = ARCHITECTURES[self.architecture](self.layout, Levels.of(self.grid, self.hazards), rng)
+        return assemble(head, self.weights, ids, rng)

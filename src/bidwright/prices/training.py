@@ -25,7 +25,8 @@ from bidwright.prices.segments import best_field, hierarchy
 PRICE_MODELS = ("auto", "dlf", "kaplan-meier", "kaplan-meier-segments", "cox", "log-normal")
 
 _MAX_ROWS = 150_000
-_ROWS_TO_SEE, _MAX_PASSES = 300_000, 14
+_ROWS_TO_SEE, _ROWS_FOR_DLF_TO_SEE, _MAX_PASSES = 300_000, 150_000, 14
+"""A network makes as many passes as it takes to see so many rows. The LSTM is slow, and sees fewer."""
 _MIN_WINS_FOR_A_NETWORK = 200
 _HIDDEN_PCTR_SHARE = 0.1
 _NOTABLE_SHARE = 0.01
@@ -57,7 +58,9 @@ def fit_price_model(
 
     worthwhile = outcomes.bounded.sum() >= _MIN_WINS_FOR_A_NETWORK and (encoder.fields or seen.floor.any())
     if not name.startswith("kaplan-meier") and (name != "auto" or worthwhile):
-        passes = int(np.clip(_ROWS_TO_SEE // len(ids), 1, _MAX_PASSES))
+        passes = int(
+            np.clip((_ROWS_FOR_DLF_TO_SEE if name == "dlf" else _ROWS_TO_SEE) // len(ids), 1, _MAX_PASSES)
+        )
         network = HazardNetwork(name, Layout.of(encoder), grid, model.hazards)
         model = msgspec.structs.replace(model, network=network.fit(encoder.size, ids, outcomes, passes, seed))
     if choose := _SEGMENTS.get(name):
@@ -69,8 +72,7 @@ def update_price_model(
     model: PriceModel, log: AuctionLog, *, ties: Ties | None = None, seed: int = 0
 ) -> PriceModel:
     """`model`, corrected wherever the counts of a new log depart from it. Its grid and ids stay."""
-    if model.was_trained_on(log):
-        raise InputError(f"The model has already been trained on rows of {log.name}. Give it new rows only.")
+    model.check_new(log)
     rng = np.random.default_rng(seed)
     sample, seen = _draw_sample(log, tie_rule(log, ties or model.ties), rng)
     ids = model.inputs(sample).of(np.arange(len(sample))).ids
@@ -96,8 +98,8 @@ def price_notes(model: PriceModel, log: AuctionLog) -> list[str]:
         )
     if model.mass_past_data > _NOTABLE_SHARE:
         notes.append(
-            f"{model.mass_past_data:.0%} of auctions are put above a CPM of {model.data_end:g}, where the data "
-            "ends. Their prices are extrapolated."
+            f"{model.mass_past_data:.0%} of auctions are put above a CPM of {model.data_end:g}, where the "
+            "data ends. Their prices are extrapolated."
         )
     return notes
 

@@ -2,41 +2,41 @@
 
 from bidwright.clicks.metrics import Scores
 from bidwright.models import Evaluation
+from bidwright.models.evaluation import ClickScores
 from bidwright.report.figures import number, percent
 
 MAX_CAMPAIGNS = 30
-HEADINGS = ("", "Rows", "Events", "AUC", "Log loss", "Predicted/actual")
+HEADINGS = ["", "Rows", "Events", "AUC", "Log loss", "Predicted/actual"]
 
 
-def rows(result: Evaluation) -> list[tuple[str, ...]]:
+def rows(result: ClickScores) -> list[list[str]]:
     named: list[tuple[str, Scores]] = [("Clicks", result)]
     if len(result.campaigns) > 1:
         named += [(f"  {each.campaign}", each) for each in result.campaigns[:MAX_CAMPAIGNS]]
     if result.conversions:
         named.append(("Conversions", result.conversions))
     return [
-        (
+        [
             name,
             number(scores.rows),
             number(scores.events),
             estimate(scores.auc, scores.auc_interval, 3),
             number(scores.log_loss),
             estimate(scores.calibration, scores.calibration_interval, 2),
-        )
+        ]
         for name, scores in named
     ]
 
 
 def notes(result: Evaluation) -> list[str]:
-    if len(result.campaigns) <= MAX_CAMPAIGNS:
+    campaigns = len(result.clicks.campaigns) if result.clicks else 0
+    if campaigns <= MAX_CAMPAIGNS:
         return result.notes
-    shown = (
-        f"These are the {MAX_CAMPAIGNS} most clicked of {len(result.campaigns):,} campaigns; --json has all."
-    )
+    shown = f"These are the {MAX_CAMPAIGNS} most clicked of {campaigns:,} campaigns; --json has all."
     return [*result.notes, shown]
 
 
-def verdict(result: Evaluation) -> str:
+def verdict(result: ClickScores) -> str:
     if result.calibration is None or result.calibration_interval is None or not result.baseline_log_loss:
         return "The log needs both clicked and unclicked rows for ranking and calibration to be judged."
     low, high = result.calibration_interval

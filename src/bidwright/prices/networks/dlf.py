@@ -7,13 +7,13 @@ import numpy as np
 from jax import Array
 
 from bidwright.features.layout import Layout
-from bidwright.learning.layers import Dense, field_vectors
+from bidwright.learning.layers import Dense, batched_product, field_vectors
 from bidwright.learning.network import Optimiser
 from bidwright.prices.networks.head import Head, Levels, Request, Target, summed_rates, surprise
 
 _SUMMARY, _HIDDEN = 30, 128
 _ALPHA = 0.25
-_GROUP_ROWS, _BLOCK_LEVELS = 32, 8
+_GROUP_ROWS, _BLOCK_LEVELS = 16, 8
 _LEVEL_SCALE = 30.0
 
 _State = tuple[Array, Array]
@@ -50,23 +50,29 @@ class DLF(Head):
             (self.from_summary(summary), request.needed),
         )
         logits = jax.lax.map(lambda group: self._unroll(*group), groups).reshape(rows, -1)
-        return logits[jnp.argsort(order), : len(self.levels.edges)] + np.mean(self.levels.logits)
+        in_order: Array = logits[jnp.argsort(order), : len(self.levels.edges)] + np.mean(self.levels.logits)
+        return in_order
 
     def _unroll(self, request_gates: Array, needed: Array) -> Array:
-        def step(state: _State, level: Array) -> tuple[_State, Array]:
+        def step(state: _State, level_gates: Array) -> tuple[_State, Array]:
             hidden, cell = state
-            gates = request_gates + self.from_level(level[None] / _LEVEL_SCALE) + self.recurrent(hidden)
+            gates = request_gates + level_gates + batched_product(hidden, self.recurrent.weight)
             admit, keep, show, candidate = jnp.split(gates, 4, axis=1)
             cell = _sigmoid(keep + 1) * cell + _sigmoid(admit) * jnp.tanh(candidate)
             hidden = _sigmoid(show) * jnp.tanh(cell)
-            return (hidden, cell), self.output(hidden)[:, 0]
+            return (hidden, cell), hidden
+
+        def run(state: _State, levels: Array) -> tuple[_State, Array]:
+            level_gates = self.from_level(levels[:, None] / _LEVEL_SCALE) + self.recurrent.bias
+            state, hidden = jax.lax.scan(step, state, level_gates)
+            return state, self.output(hidden)[..., 0]
 
         # Recomputed for the gradient, or else each skipped block would still fill its share of memory.
         @jax.checkpoint
         def block(state: _State, levels: Array) -> tuple[_State, Array]:
             outputs: tuple[_State, Array] = jax.lax.cond(
                 levels[0] < needed.max(),
-                lambda: jax.lax.scan(step, state, levels),
+                lambda: run(state, levels),
                 lambda: (state, jnp.zeros((_BLOCK_LEVELS, len(needed)))),
             )
             return outputs
@@ -74,7 +80,8 @@ class DLF(Head):
         blocks = -(-len(self.levels.edges) // _BLOCK_LEVELS)
         levels = jnp.arange(blocks * _BLOCK_LEVELS, dtype=jnp.float32).reshape(blocks, -1)
         zeros = jnp.zeros((len(needed), _HIDDEN))
-        return jax.lax.scan(block, (zeros, zeros), levels)[1].reshape(-1, len(needed)).T
+        logits: Array = jax.lax.scan(block, (zeros, zeros), levels)[1].reshape(-1, len(needed)).T
+        return logits
 
     @staticmethod
     def loss(logits: Array, target: Target) -> Array:

@@ -32,6 +32,13 @@ class Levels(NamedTuple):
     def log_prices(self) -> Floats:
         return np.convolve(self.log_bounds, [0.5, 0.5], "valid")
 
+    def hats(self, count: int) -> Floats:
+        """Triangular bumps that sum to 1, spaced half by price ratio and half by level."""
+        prices = self.log_prices
+        place = (prices - prices[0]) / np.ptp(prices) + np.linspace(0, 1, len(prices))
+        bumps: Floats = (1 - np.abs(place / 2 * (count - 1) - np.arange(count)[:, None])).clip(min=0)
+        return bumps
+
 
 class Request(NamedTuple):
     floor_levels: Array

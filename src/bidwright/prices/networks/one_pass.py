@@ -49,7 +49,7 @@ class OnePass(Head):
     def __call__(self, embeddings: Array, ids: Array, request: Request) -> Array:
         log_prices = self.levels.log_prices
         at, has_floor = request.floor_levels.clip(min=0), (request.floor_levels >= 0)[:, None]
-        floor_curve = jnp.asarray(_hats(log_prices, _FLOOR_KNOTS).T)[at] * has_floor
+        floor_curve = jnp.asarray(self.levels.hats(_FLOOR_KNOTS).T)[at] * has_floor
         vectors = field_vectors(embeddings, ids, self.layout).reshape(len(ids), -1)
         hidden = jax.nn.relu(self.first(jnp.hstack([vectors, floor_curve])))
         hidden += jax.nn.relu(self.second(hidden))
@@ -73,10 +73,4 @@ def _shapes(levels: Levels) -> Floats:
     unit = 10 ** max(np.floor(np.log10(np.median(edges)) - 2), 0)
     rounds = [single & (edges % (step * unit) == 0) for step in _ROUND_NUMBERS]
     slope = (log_prices - np.median(log_prices)) / 2
-    return np.vstack([_hats(log_prices, _KNOTS), *rounds, np.ones(len(edges)), slope])
-
-
-def _hats(log_prices: Floats, count: int) -> Floats:
-    """Triangular bumps that sum to 1, spaced half by price ratio and half by level."""
-    place = (log_prices - log_prices[0]) / np.ptp(log_prices) + np.linspace(0, 1, len(log_prices))
-    return (1 - np.abs(place / 2 * (count - 1) - np.arange(count)[:, None])).clip(min=0)
+    return np.vstack([levels.hats(_KNOTS), *rounds, np.ones(len(edges)), slope])

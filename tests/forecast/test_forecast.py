@@ -1,0 +1,128 @@
+import json
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+from bidwright.backtest import backtest
+from bidwright.cli import app
+from bidwright.errors import InputError
+from bidwright.forecast import forecast
+from bidwright.logs import read_log
+from bidwright.models import train
+from bidwright.prices import censor
+
+BUDGET = 10
+
+
+def days(count, seed, auctions=4000):
+    """Days that differ in traffic and in price, in a market where two sites differ in both."""
+    rng = np.random.default_rng(seed)
+    day = np.repeat(np.arange(count), (auctions * rng.lognormal(0, 0.1, count)).astype(int))
+    site = rng.integers(2, size=len(day))
+    pctr = 0.01 * (1 + site) * rng.lognormal(0, 0.5, len(day))
+    price = 20 * (1 + site) * rng.lognormal(0, 0.08, count)[day] * rng.lognormal(0, 0.5, len(day))
+    seconds = np.sort(day + rng.random(len(day))) * 86_400
+    frame = pl.DataFrame(
+        {"site": site, "pctr": pctr, "price": price.round(), "click": rng.random(len(day)) < pctr}
+    )
+    return frame.with_columns(time=datetime(2025, 1, 6, tzinfo=UTC) + pl.duration(seconds=pl.Series(seconds)))
+
+
+def price_model(log):
+    return train(log, click_model="none", price_model="kaplan-meier-segments")
+
+
+@pytest.fixture(scope="module")
+def week():
+    return days(7, seed=0)
+
+
+def test_one_past_period_is_replayed_exactly():
+    frame = pl.DataFrame({"pctr": [0.1, 0.1, 0.01] * 4, "price": [1000, 2000, 1000] * 4})
+    result = forecast(frame, budget=[4, 12, 100])
+    assert result.period == "12 auctions"
+    assert [each.impressions.mean for each in result.budgets] == pytest.approx([4, 8, 12])
+    assert [each.expected_clicks.mean for each in result.budgets] == pytest.approx([0.4, 0.8, 0.84])
+    assert result.budgets[-1].spend == result.max_spend == pytest.approx(16)
+
+
+def test_intervals_cover_new_days_at_their_stated_rate():
+    covered = []
+    for seed in range(60):
+        outlook = forecast(days(7, seed), budget=BUDGET, confidence=0.8).budgets[0]
+        new = days(1, seed + 1000).sort(pl.col("price") / pl.col("pctr"))
+        bought = new.filter(pl.col("price").cum_sum() <= 1000 * BUDGET)
+        actual = len(bought), bought["pctr"].sum(), bought["click"].sum()
+        estimates = outlook.impressions, outlook.expected_clicks, outlook.clicks
+        covered.append(
+            [each.low <= figure <= each.high for each, figure in zip(estimates, actual, strict=True)]
+        )
+    assert np.mean(covered, axis=0) == pytest.approx(0.82, abs=0.13)
+
+
+@pytest.mark.parametrize("auction", ["first", "second"])
+def test_it_foretells_what_auto_buys(week, auction):
+    model, new = price_model(week), days(7, seed=1)
+    result = forecast(week, model, budget=7 * BUDGET, auctions=len(new), auction=auction)
+    bought = backtest(new, model=model, budget=7 * BUDGET, auction=auction, strategies="auto")["auto"]
+    assert result.budgets[0].impressions.mean == pytest.approx(bought.impressions, rel=0.1)
+    assert result.budgets[0].expected_clicks.mean == pytest.approx(bought.value, rel=0.1)
+
+
+def test_the_price_model_fills_in_what_was_lost(week):
+    hidden = censor(read_log(week)).frame
+    truth, filled = (forecast(log, price_model(log), budget=BUDGET).budgets[0] for log in (week, hidden))
+    assert filled.impressions.mean == pytest.approx(truth.impressions.mean, rel=0.05)
+    assert truth.modelled_share == 0 < filled.modelled_share
+    with pytest.raises(InputError, match="needs a price model"):
+        forecast(hidden)
+
+
+def test_weights_stand_for_auctions(week):
+    single, double = forecast(week, budget=BUDGET), forecast(week.with_columns(weight=2), budget=2 * BUDGET)
+    assert double.budgets[0].impressions.mean == pytest.approx(2 * single.budgets[0].impressions.mean)
+
+
+def test_the_cpc_limit_is_where_the_curve_crosses_it(week):
+    cpc = forecast(week, budget=BUDGET).budgets[0].cpc.mean
+    limit = forecast(week, cpc=cpc).cpc_limit
+    assert limit.budget.low < limit.budget.mean == pytest.approx(BUDGET, rel=0.02)
+    assert limit.budget.mean < limit.budget.high
+    assert forecast(week, cpc=1e-6).cpc_limit.budget.mean == 0
+    assert forecast(week, cpc=1e6).cpc_limit.holds_at_any_budget
+
+
+def test_the_command_prints_a_table_or_json(week, tmp_path):
+    week.write_parquet(tmp_path / "log.parquet")
+    arguments = ["forecast", str(tmp_path / "log.parquet"), "--budget", "10", "--cpc", "0.8"]
+    result = json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)
+    printed = CliRunner().invoke(app, arguments).stdout
+    assert result["period"] == "a day"
+    assert f"{result['budgets'][0]['impressions']['mean']:,.0f}" in printed
+    assert "can be held up to a budget of" in printed
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"budget": 0}, "buys nothing"),
+        ({"budget": float("nan")}, "must lie between"),
+        ({"cpc": -1}, "above 0"),
+        ({"auctions": 0}, "from 1 to"),
+        ({"confidence": 90}, "from 0.5 to 0.99"),
+        ({"auction": "first"}, "needs a price model"),
+    ],
+)
+def test_mistakes_are_named(week, options, message):
+    with pytest.raises(InputError, match=message):
+        forecast(week, **options)
+
+
+def test_it_needs_something_to_buy(week):
+    with pytest.raises(InputError, match="no click model"):
+        forecast(week.drop("pctr"))
+    with pytest.raises(InputError, match="pCTR above 0"):
+        forecast(week.with_columns(pctr=0))
