@@ -1,0 +1,67 @@
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bidwright.cli import options
+
+
+def experiment(
+    log: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[LOG]", help="iPinYou's folder, or any log with times. Default: a simulated week."
+        ),
+    ] = None,
+    campaign: Annotated[
+        str | None, typer.Option(metavar="ID", help="The log's campaign, such as 1458.")
+    ] = None,
+    test_day: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="Earlier days train. Default: the last day."),
+    ] = None,
+    auctions: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="In the simulated week. Default: 3,083,056, as campaign 1458 had."),
+    ] = None,
+    policy: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A saved policy for rl and hybrid. Default: train one.")
+    ] = None,
+    iterations: Annotated[
+        int | None, typer.Option(metavar="N", help="How long to train it. Default: as train-policy.")
+    ] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
+    column: options.Columns = None,
+    ignore: options.Ignore = None,
+    timezone: options.Timezone = "UTC",
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Run the budget framework's published experiments, and show its figures beside ours."""
+    from bidwright.experiment import run_experiment
+    from bidwright.rl import ITERATIONS
+
+    result = run_experiment(
+        log,
+        campaign=campaign,
+        test_day=test_day.date() if test_day else None,
+        auctions=auctions,
+        policy=policy,
+        iterations=ITERATIONS if iterations is None else iterations,
+        reading=options.read_options(column, ignore, timezone),
+        seed=seed,
+        announce=lambda step: print(f"{step}...", file=sys.stderr),
+    )
+    # Printed first: a report that cannot be written must not cost the results of a long run.
+    if json:
+        options.print_json(result)
+    else:
+        from bidwright.report.experiment_terminal import print_experiment
+
+        print_experiment(result)
+    if report:
+        from bidwright.report.experiment_page import write_experiment_page
+
+        write_experiment_page(result, report)
