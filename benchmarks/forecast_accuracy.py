@@ -18,7 +18,7 @@ from bidwright.market.simulation import FIRST_DAY, MarketSettings, simulate
 from bidwright.models import Models, train
 from bidwright.prices import censor
 
-PAST_DAYS, NEW_DAYS, AUCTIONS_A_DAY = 7, 3, 10_000
+PAST_DAYS, NEW_DAYS, AUCTIONS_A_DAY = 7, 7, 10_000
 SHARES = np.array([1 / 32, 1 / 8, 1 / 2])
 MEASURES = ("Impressions", "Expected clicks", "Clicks")
 CASES = {"Second price": "second", "Second price, most prices hidden": "second", "First price": "first"}
@@ -40,7 +40,7 @@ def compare(result: Forecast, new: LogSource, models: Models | None) -> Iterator
 
 
 def world(number: int) -> Iterator[tuple[str, tuple[Pair, Pair, Pair]]]:
-    """The models and the forecast see one week. The days after it are replayed one by one."""
+    """The models and the forecast see one week. The next is replayed day by day."""
     days = PAST_DAYS + NEW_DAYS
     log = simulate(days * AUCTIONS_A_DAY, days, seed=number, settings=MarketSettings(world=number, ctr=0.01))
     date = pl.col("time").dt.date()

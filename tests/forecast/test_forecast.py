@@ -46,6 +46,7 @@ def test_one_past_period_is_replayed_exactly():
     assert result.period == "12 auctions"
     assert [each.impressions.mean for each in result.budgets] == pytest.approx([4, 8, 12])
     assert [each.expected_clicks.mean for each in result.budgets] == pytest.approx([0.4, 0.8, 0.84])
+    assert result.budgets[-1].impressions.high == 12
     assert result.budgets[-1].spend == result.max_spend == pytest.approx(16)
 
 

@@ -24,7 +24,8 @@ class Periods(NamedTuple):
     weights: Floats
     """How many auctions of the coming period each row stands for."""
     daily: bool
-    name: str
+    auctions: int | None
+    """How many the coming period has, unless it is a day."""
 
     @classmethod
     def of(cls, log: AuctionLog, auctions: int | None, rng: np.random.Generator) -> Self:
@@ -47,8 +48,11 @@ class Periods(NamedTuple):
             kept[np.searchsorted(numbers, np.arange(len(sizes)))] = True
             rows, numbers, weights = rows[kept], numbers[kept], weights[kept]
         weights = weights * (sizes / np.bincount(numbers, weights))[numbers]
-        name = "a day" if auctions is None else f"{auctions:,} auctions"
-        return cls(rows, numbers, weights, days is not None, name)
+        return cls(rows, numbers, weights, days is not None, auctions)
+
+    @property
+    def name(self) -> str:
+        return "a day" if self.auctions is None else f"{self.auctions:,} auctions"
 
     @property
     def number(self) -> int:

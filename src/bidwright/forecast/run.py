@@ -72,7 +72,7 @@ def forecast(
         rate = ClickRate.of(periods, clicks.pctr, log.frame["click"].to_numpy()[periods.rows], impressions)
 
     def at(budgets: Floats) -> list[Outlook]:
-        return outlooks(budgets, supply.bought(budgets), rate, confidence)
+        return outlooks(budgets, periods, supply.bought(budgets), rate, confidence)
 
     curve = at(_CURVE_SHARES * supply.max_spend.max())
     usual = np.array([float(f"{share * max_spend:.1e}") for share in _USUAL_SHARES])

@@ -16,10 +16,10 @@ from bidwright.forecast.results import Estimate, Outlook
 from bidwright.forecast.supply import Bought
 
 _PRIOR_PERIODS = 3
-_USUAL_SPREAD, _USUAL_CLICK_RATE_SPREAD = 0.05, 0.1
+_USUAL_SPREAD, _USUAL_CLICK_RATE_SPREAD = 0.04, 0.1
 _NEIGHBOURING_PERIODS = 2
 """So many in a row are as alike as one, since a market drifts."""
-_PACING_SPREAD = 0.015
+_PACING_SPREAD = 0.01
 """A live bidder learns its multiplier as it goes, and so buys a little differently."""
 _PRICE_MODEL_SPREAD = 0.05
 _CLICK_MODEL_SPREAD = 0.2
@@ -54,21 +54,26 @@ class ClickRate(NamedTuple):
         return cls(float(ratio), float(variance + _SELECTION_SPREAD**2))
 
 
-def outlooks(budgets: Floats, bought: Bought, rate: ClickRate, confidence: float) -> list[Outlook]:
-    count, tails = len(bought.spend), np.array([1 - confidence, 1 + confidence]) / 2
-    spend, impressions, expected, modelled = (figure.mean(axis=0) for figure in bought)
+def outlooks(
+    budgets: Floats, periods: Periods, bought: Bought, rate: ClickRate, confidence: float
+) -> list[Outlook]:
+    count, tails = periods.number, np.array([1 - confidence, 1 + confidence]) / 2
+    spend, impressions, expected, squares, modelled = (figure.mean(axis=0) for figure in bought)
     modelled_share = np.divide(modelled, spend, np.zeros(len(spend)), where=spend > 0)
-    unmeasured = _PACING_SPREAD**2 + (_PRICE_MODEL_SPREAD * modelled_share) ** 2 + 1 / (1 + impressions)
+    unmeasured = _PACING_SPREAD**2 + (_PRICE_MODEL_SPREAD * modelled_share) ** 2
+    # A period with fewer auctions than the past ones has more noise than their spread shows.
+    added_noise = max(1 - periods.weights.mean(), 0)
+    unmeasured += 1 / (1 + impressions) + added_noise * np.minimum(squares / expected**2, 1)
     widths = stdtrit(count - 1 + _PRIOR_PERIODS, tails)[:, None]
 
     def variance(figure: Floats) -> Floats:
-        squares = np.nansum((figure / np.nanmean(figure, axis=0) - 1) ** 2, axis=0)
-        between = (squares + _PRIOR_PERIODS * _USUAL_SPREAD**2) / (count - 1 + _PRIOR_PERIODS)
+        scatter = np.nansum((figure / np.nanmean(figure, axis=0) - 1) ** 2, axis=0)
+        between = (scatter + _PRIOR_PERIODS * _USUAL_SPREAD**2) / (count - 1 + _PRIOR_PERIODS)
         total: Floats = between * _for_a_new_period(count) + unmeasured
         return total
 
-    def about(means: Floats, variances: Floats) -> list[Estimate]:
-        return _estimates(means, means * np.exp(widths * np.sqrt(variances)))
+    def about(means: Floats, variances: Floats, most: float | None = None) -> list[Estimate]:
+        return _estimates(means, (means * np.exp(widths * np.sqrt(variances))).clip(max=most))
 
     clicks, shape = rate.ratio * expected, 1 / (variance(bought.expected_clicks) + rate.variance)
     costs = bought.spend / np.where(bought.expected_clicks > 0, bought.expected_clicks, np.nan)
@@ -77,7 +82,7 @@ def outlooks(budgets: Floats, bought: Bought, rate: ClickRate, confidence: float
             Outlook,
             budgets.tolist(),
             spend.tolist(),
-            about(impressions, variance(bought.impressions)),
+            about(impressions, variance(bought.impressions), periods.auctions),
             about(expected, variance(bought.expected_clicks)),
             _estimates(clicks, nbinom.ppf(tails[:, None], shape, shape / (shape + clicks))),
             about(spend / clicks, variance(costs) + rate.variance),

@@ -20,7 +20,7 @@ from bidwright.prices.observations import Observations
 
 # Offers are pooled in bins of ln(CPM / pCTR).
 _LOWEST, _STEP, _BINS = -12.0, 0.02, 2500
-_SPEND, _IMPRESSIONS, _CLICKS, _MODELLED_SPEND = range(4)
+_SPEND, _IMPRESSIONS, _CLICKS, _SQUARES, _MODELLED_SPEND = range(5)
 
 
 class Bought(NamedTuple):
@@ -29,12 +29,13 @@ class Bought(NamedTuple):
     spend: Floats
     impressions: Floats
     expected_clicks: Floats
+    squared_pctr: Floats
     modelled_spend: Floats
 
 
 class Supply(NamedTuple):
     totals: Floats
-    """Shape (periods, bins + 1, 4): the running totals of the figures of `Bought`."""
+    """Shape (periods, bins + 1, figures): the running totals of the figures of `Bought`."""
     share_past_data: float
     """Of the auctions: those put above every price that the model has seen, and so never bought."""
 
@@ -50,7 +51,7 @@ class Supply(NamedTuple):
         rng: np.random.Generator,
     ) -> Self:
         """A price that the log does not show is drawn from the model, within the bounds that it does."""
-        totals = np.zeros((periods.number, _BINS + 1, 4))
+        totals = np.zeros((periods.number, _BINS + 1, len(Bought._fields)))
         prices = np.maximum(seen.low, seen.floor) / NANOS_PER_CPM
         auctions = _Auctions(prices, pctr, ~seen.exact, periods.numbers, periods.weights)
         unsure = np.flatnonzero(first_price | ~seen.exact)
@@ -136,4 +137,5 @@ def _add_offer(totals: Floats, auctions: _Auctions, row: int, worth: float, cpm:
         figures[_SPEND] += weight * cpm / 1000
         figures[_IMPRESSIONS] += weight * wins
         figures[_CLICKS] += weight * wins * pctr
+        figures[_SQUARES] += weight * wins * pctr**2
         figures[_MODELLED_SPEND] += weight * cpm / 1000 * auctions.modelled[row]
