@@ -47,7 +47,7 @@ class _WithPolicy(Strategy):
     seed: int = 0
 
     def __post_init__(self) -> None:
-        Course(self.iterations, self.seed)
+        Course(self.iterations, self.seed)  # Refuses bad settings before any log is read.
         if not isinstance(self.policy, Policy | None):
             object.__setattr__(self, "policy", Policy.load(str(self.policy)))
 
