@@ -30,6 +30,7 @@ def test_a_bidder_that_ignores_value_gains_the_most_from_deviating():
 
     assert result.nash_gap == result["fixed"].gain > 0.3
     assert result["fixed"].settled_after is None
+    assert result["fixed"].multiplier == 0
 
 
 def test_a_constant_multiplier_that_spends_its_budget_has_nothing_to_gain():

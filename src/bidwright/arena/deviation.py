@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bidwright.arena.day import Day, pctrs
+from bidwright.arena.day import Day
 from bidwright.arena.rules import WHOLE, Rules
 from bidwright.arena.settlement import Standings
 from bidwright.arrays import Floats, Integers
@@ -30,11 +30,11 @@ def best_deviation(
     Value and cost both rise with k, in a step wherever the bid passes a rival's. So the best k is the last
     step that fits. Only the steps up to a limit are sorted, and the limit rises from `guess` until one fails.
     """
-    value = pctrs(day, advertiser, rows.start, rows.stop)
+    common, own = day.common[rows], day.own[day.offsets[advertiser] :][rows]
     standings = Standings(standings.bidder[rows], standings.bid_nanos[rows])
     limit = 1.1 * guess * NANOS_PER_CPM or 1.0
     while True:
-        at, gain, cost, beyond = _steps(rules, standings, advertiser, value, limit)
+        at, gain, cost, beyond = _steps(rules, standings, advertiser, common, own, limit)
         order = np.argsort(at)
         at, bought = at[order], gain[order].cumsum()
         fits = (at * bought if rules.first_price else cost[order].cumsum()) <= budget
@@ -50,15 +50,16 @@ def best_deviation(
 
 @kernel
 def _steps(
-    rules: Rules, standings: Standings, advertiser: int, value: Floats, limit: float
+    rules: Rules, standings: Standings, advertiser: int, common: Floats, own: Floats, limit: float
 ) -> tuple[Floats, Floats, Floats, float]:
     """The k of each step up to `limit`, the value and the second-price cost that it adds, and the next k."""
     slots = len(rules.discounts)
-    at, gain, cost = np.empty((3, slots * len(value)))
+    at, gain, cost = np.empty((3, slots * len(common)))
     count, beyond, prices = 0, np.inf, np.empty(slots, np.int64)
     bidder, ranked = standings
-    for auction in range(len(value)):
-        if max(ranked[auction, slots], rules.reserve_nanos) > beyond * value[auction]:
+    for auction in range(len(common)):
+        value = common[auction] * own[auction]
+        if max(ranked[auction, slots], rules.reserve_nanos) > beyond * value:
             continue  # Most auctions end here: even the best losing bid is out of reach.
         passed = 0
         for slot in range(slots):
@@ -66,12 +67,12 @@ def _steps(
             prices[slot] = max(ranked[auction, slot + passed], rules.reserve_nanos)
         share_below, cost_below = 0, 0
         for slot in range(slots - 1, -1, -1):
-            k = prices[slot] / value[auction]
+            k = prices[slot] / value
             if k > limit:
                 beyond = min(beyond, k)
                 break
             share, paid = rules.discounts[slot], prices[slot] * rules.discounts[slot] // WHOLE
-            at[count], gain[count] = k, value[auction] * (share - share_below) / WHOLE
+            at[count], gain[count] = k, value * (share - share_below) / WHOLE
             cost[count] = paid - cost_below
             share_below, cost_below, count = share, paid, count + 1
     return at[:count], gain[:count], cost[:count], beyond

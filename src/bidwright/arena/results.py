@@ -20,7 +20,7 @@ class AdvertiserResult(msgspec.Struct, frozen=True, kw_only=True):
     multiplier: float
     """The median of `multipliers` over the middle half of the day's auctions."""
     multipliers: list[float]
-    """Bids as placed over values, in each of `Competition.windows`."""
+    """Bids over values, in each of `Competition.windows`. A bid above the money left counts as 0."""
     settled_after: float | None
     """The share of the day's auctions after which those kept near `multiplier`. None if they did not."""
     best_multiplier: float

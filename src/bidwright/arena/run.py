@@ -99,7 +99,7 @@ def compete(
             value=value,
             multiplier=level,
             multipliers=own.tolist(),
-            settled_after=settled_after,
+            settled_after=settled_after if spent else None,
             best_multiplier=best.multiplier,
             best_value=best.value,
             gain=best.gain_over(value),

@@ -27,7 +27,7 @@ class Hall(NamedTuple):
     book: Book
     standings: Standings
     bid_sums: Floats
-    """For each advertiser and equal window of the day's auctions, the CPMs that it bid."""
+    """For each advertiser and window of the day, the CPMs that it bid and had the money for."""
     value_sums: Floats
     """The same for the values that it was shown."""
 
@@ -88,8 +88,9 @@ def _place_bids(
 
     bids, bid_sum, value_sum = hall.book.bid_nanos[advertiser, columns], 0.0, 0.0
     for i in range(len(value)):
-        bids[i] = min(_nanos(cpms[i]), left)
-        bid_sum += bids[i]
+        bid = _nanos(cpms[i])
+        bids[i] = min(bid, left)
+        bid_sum += bid * (bid <= left)
         value_sum += value[i]
     window = start * hall.bid_sums.shape[1] // len(hall.day.time)
     hall.bid_sums[advertiser, window] += bid_sum / NANOS_PER_CPM
