@@ -8,7 +8,7 @@ from numba.extending import is_jitted
 from bidwright.arena.turn import Hall, Roster, auctions_for, compiled_turn, hear, progress_at
 from bidwright.arrays import Floats
 from bidwright.bidding.batch import batch_bids, refuse_lookahead
-from bidwright.bidding.bidder import Auction, BatchBidder, Bidder, Feedback, Progress
+from bidwright.bidding.bidder import Auction, BatchBidder, Bidder, Progress
 from bidwright.bidding.shading.win_rates import WinRates
 from bidwright.compiled import kernel
 
@@ -44,7 +44,7 @@ def turn_of(
         win_rates=_blank_win_rates(shading),
     )
     if isinstance(first, Bidder) and is_compiled(first):
-        turn = compiled_turn(hall, roster, first.rule, first.controller or _no_control)
+        turn = compiled_turn(hall, roster, first.rule, first.controller)
         return lambda start, stop: turn(start in hearings, start, stop)
     return _InPython(hall, roster, first, hearings).take_turn
 
@@ -67,7 +67,7 @@ class _InPython:
             room = 1 + hall.book.bid_nanos.shape[1]
             roster = roster._replace(params=np.zeros(room), edges=np.array([0, room]))
         rule = bidder.rule if isinstance(bidder, Bidder) else _next_prepared_bid
-        self._place_bids = compiled_turn(hall, roster, rule, _no_control)
+        self._place_bids = compiled_turn(hall, roster, rule, None)
         self._hall, self._roster, self._bidder, self._hearings = hall, roster, bidder, hearings
         self._next_check = 0.0
 
@@ -98,8 +98,3 @@ def _next_prepared_bid(auction: Auction, progress: Progress, params: Floats) -> 
     """The parameters are the count of bids handed out so far, and then the block's bids."""
     params[0] += 1
     return float(params[int(params[0])])
-
-
-@kernel
-def _no_control(feedback: Feedback, progress: Progress, params: Floats) -> None:
-    pass

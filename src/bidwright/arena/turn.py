@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba import types
-from numba.typed import List
 
 from bidwright.arena.day import Day, pctrs
 from bidwright.arena.rules import Rules
 from bidwright.arena.settlement import Book, Standings, cost_nanos, expected_clicks
 from bidwright.arrays import Floats, Integers
 from bidwright.bidding.bidder import Auction, Auctions, BidRule, Controller, Feedback, Progress
+from bidwright.bidding.pointers import controller_pointer, rule_pointer
 from bidwright.bidding.shading.win_rates import WinRates, best_learned_bid, learn_win_rates
 from bidwright.compiled import kernel
-from bidwright.money import MAX_CPM, NANOS_PER_CPM, NANOS_PER_UNIT
+from bidwright.market.exchange import bid_nanos
+from bidwright.money import NANOS_PER_CPM, NANOS_PER_UNIT
 
 
 class Hall(NamedTuple):
@@ -84,22 +84,17 @@ def _place_bids(
         for i in range(len(value)):
             wanted[i] = cpms[i]
             cpms[i] = best_learned_bid(win_rates, cpms[i], value[i], reserve) if cpms[i] > 0 else 0.0
-            shaded[i] = _nanos(cpms[i])
+            shaded[i] = bid_nanos(cpms[i])
 
     bids, bid_sum, value_sum = hall.book.bid_nanos[advertiser, columns], 0.0, 0.0
     for i in range(len(value)):
-        bid = _nanos(cpms[i])
+        bid = bid_nanos(cpms[i])
         bids[i] = min(bid, left)
         bid_sum += bid * (bid <= left)
         value_sum += value[i]
     window = start * hall.bid_sums.shape[1] // len(hall.day.time)
     hall.bid_sums[advertiser, window] += bid_sum / NANOS_PER_CPM
     hall.value_sums[advertiser, window] += value_sum
-
-
-@kernel
-def _nanos(cpm: float) -> int:
-    return int(min(cpm, MAX_CPM) * NANOS_PER_CPM + 0.5)
 
 
 @kernel
@@ -161,29 +156,10 @@ def _own_win_rates(roster: Roster, member: int) -> WinRates:
     return WinRates(roster.win_rates.tallies[member:], roster.win_rates.counts[member:])
 
 
-def compiled_turn(hall: Hall, roster: Roster, rule: BidRule, controller: Controller) -> Callable[..., None]:
-    """`_take_turn` for this team, as a function of `hears`, `start` and `stop`.
-
-    The rule and the controller go in as function pointers, so that one cached kernel serves every strategy.
-    Finding a function's address takes longer than pricing a block, so that is done once and kept in a list.
-    """
-    floats, flags, integers = np.empty(0), np.empty(0, np.bool_), np.empty(0, np.int64)
-    auction, progress = Auction(0.0, 0.0, 0.0, False, 0.0), Progress(0.0, 0.0, 0, 0.0)
-    auctions = Auctions(floats, floats, floats, flags, floats)
-    feedback = Feedback(0, auctions, floats, floats, flags, floats, integers)
-
-    def listed(function: object, result: Any, *arguments: object) -> Any:
-        pointer = types.FunctionType(result(*map(numba.typeof, arguments)))
-        return _in_a_list.compile((pointer,))(function)  # type: ignore[attr-defined]
-
-    rules = listed(rule, types.float64, auction, progress, floats)
-    team = hall, roster, rules, listed(controller, types.void, feedback, progress, floats)
-    signature = (*map(numba.typeof, team), types.boolean, types.int64, types.int64)
+def compiled_turn(
+    hall: Hall, roster: Roster, rule: BidRule, controller: Controller | None
+) -> Callable[..., None]:
+    """`_take_turn` for this team, as a function of `hears`, `start` and `stop`."""
+    team = hall, roster, rule_pointer(rule), controller_pointer(controller)
+    signature = tuple(map(numba.typeof, (*team, False, 0, 0)))
     return functools.partial(_take_turn.compile(signature), *team)  # type: ignore[attr-defined]
-
-
-@kernel
-def _in_a_list(function: Any) -> Any:
-    functions = List()
-    functions.append(function)
-    return functions

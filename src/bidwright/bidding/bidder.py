@@ -8,8 +8,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+from numba.extending import is_jitted
+
 from bidwright.arrays import Flags, Floats, Integers
 from bidwright.budget.slots import SlotPlan
+from bidwright.errors import InputError
 
 
 class Auction(NamedTuple):
@@ -105,6 +109,15 @@ class Bidder:
     """Whether the rule gives what a win is worth, to be lowered in first-price auctions."""
     slots: SlotPlan | None = None
     """Gives the rule a budget for each slot of time, in place of the whole."""
+
+    def __post_init__(self) -> None:
+        params = self.params
+        if not (
+            is_jitted(self.rule) and params.dtype == np.float64 and params.ndim == 1 and params.flags.carray
+        ):
+            raise InputError(
+                "A Bidder takes a Numba function as its rule, and a flat float64 array of parameters."
+            )
 
 
 @dataclass(frozen=True)

@@ -56,14 +56,25 @@ class NamedStrategy(NamedTuple):
 def find_strategy(wanted: StrategyLike) -> NamedStrategy:
     """A strategy's name leaves out its settings, which results list apart."""
     if not isinstance(wanted, str):
-        names: dict[object, str] = {kind: name for name, kind in STRATEGIES.items()}
-        name = names.get(type(wanted)) or getattr(wanted, "__name__", type(wanted).__name__)
-        return NamedStrategy(name, _build(wanted, {}))
+        return NamedStrategy(_name_of(wanted), _build(wanted, {}))
     path, *settings = re.split(r":(?=\s*\w+\s*=)", wanted, maxsplit=1)
     try:
         return _named(path.strip(), _parse_settings("".join(settings)))
     except InputError as error:
         raise InputError(f"--strategy {wanted}: {error}") from error
+
+
+def _name_of(given: object) -> str:
+    """Ours are known by their class's name as the command line spells it."""
+    if isinstance(given, Slotted):
+        return _slotted_name(_name_of(given.allocator), _name_of(given.rule))
+    if type(given).__module__.startswith("bidwright."):
+        return re.sub(r"(?<=.)(?=[A-Z])", "-", type(given).__name__).lower()
+    return given if isinstance(given, str) else getattr(given, "__name__", type(given).__name__)
+
+
+def _slotted_name(allocator: str, rule: str) -> str:
+    return allocator if rule == "linear" else f"{allocator}+{rule}"
 
 
 def _named(path: str, settings: dict[str, Any]) -> NamedStrategy:
@@ -74,8 +85,7 @@ def _named(path: str, settings: dict[str, Any]) -> NamedStrategy:
         return NamedStrategy(name, _build(found, settings))
     own = {key: settings.pop(key) for key in _SLOT_SETTINGS & settings.keys()}
     rule = _named(str(settings.pop("rule", "linear")), settings)
-    name = allocator if rule.name == "linear" else f"{allocator}+{rule.name}"
-    return NamedStrategy(name, Slotted(allocator, rule.strategy, **own))
+    return NamedStrategy(_slotted_name(allocator, rule.name), Slotted(allocator, rule.strategy, **own))
 
 
 def _look_up(path: str) -> tuple[str, Any]:

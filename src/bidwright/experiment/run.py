@@ -4,8 +4,6 @@ from collections.abc import Callable
 from datetime import date
 from os import PathLike
 
-from msgspec.structs import replace
-
 from bidwright.backtest import BudgetRun
 from bidwright.bidding import Fixed
 from bidwright.errors import InputError
@@ -100,7 +98,7 @@ def run_experiment(
 
 
 def _at_budget(share: float, main: BudgetRun, baseline: BudgetRun, auto: BudgetRun) -> BudgetTrials:
-    results = {result.name.lower(): replace(result, name=result.name.lower()) for result in main.strategies}
+    results = {result.name: result for result in main.strategies}
     strategies = [results[name] for name in (*STRATEGIES, "rl")]
     allocators = [results[name] for name in (*ALLOCATORS, "hybrid")]
     lin = baseline["linear"]

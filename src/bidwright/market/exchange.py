@@ -1,15 +1,15 @@
 """The compiled heart of the replay: hold each auction, charge the winner, and tell it what it may know."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba import types
 
 from bidwright.arrays import Flags, Floats, Integers
 from bidwright.bidding.bidder import Auction, Auctions, BidRule, Controller, Feedback, Progress
+from bidwright.bidding.pointers import controller_pointer, rule_pointer
 from bidwright.bidding.shading.win_curves import best_forecast_bid
 from bidwright.bidding.shading.win_rates import WinRates, best_learned_bid, learn_win_rates
 from bidwright.compiled import kernel
@@ -57,27 +57,28 @@ def hold_auctions(
     A bid is cut to the money that is neither spent nor reserved, and no winner pays more than its bid, so
     nothing can overspend.
     """
-    control = controller or _no_control
+    bidder = rule_pointer(rule), params, controller_pointer(controller)
     reports = controller is not None or len(win_rates.counts) > 0
-    _compiled_loop()(market, ticks, rule, params, control, reports, shades, account, win_rates, outcome)
+    _compiled_loop(rule)(market, ticks, *bidder, reports, shades, account, win_rates, outcome)
 
 
 @kernel
-def _loop(
+def hold_ticks(
     market: Market,
     ticks: Integers,
-    rule: BidRule,
+    rules: Sequence[BidRule],
     params: Floats,
-    controller: Controller,
+    controllers: Sequence[Controller],
     reports: bool,
     shades: bool,
     accounts: Account,
     win_rates: WinRates,
     outcome: Outcome,
 ) -> None:
+    """`hold_auctions` for compiled callers, with the rule and the controller from `bidding.pointers`."""
     value, pctr, floor, first_price, time = market.auctions
     price, auctions_left, (bids, wins, wanted_cpm) = market.price_nanos, market.auctions_left, outcome
-    account = accounts[0]
+    rule, controller, account = rules[0], controllers[0], accounts[0]
     for tick in range(len(ticks)):
         opened, start, stop = ticks[tick, 0], ticks[tick, 1], ticks[tick, 2]
         if start == opened:
@@ -95,8 +96,8 @@ def _loop(
             affordable = limit - spent - reserved
             if market.max_nanos_per_value < np.inf:  # Even a win at its own bid must keep to the cost cap.
                 allowed = market.max_nanos_per_value * (bought + auction.value) - spent
-                affordable = min(affordable, _nanos(allowed / NANOS_PER_CPM))
-            capped = min(_nanos(offer), market.max_bid_nanos)
+                affordable = min(affordable, bid_nanos(allowed / NANOS_PER_CPM))
+            capped = min(bid_nanos(offer), market.max_bid_nanos)
             bid = max(min(capped, affordable), 0)
             if len(wanted_cpm):
                 wanted_cpm[row] = cpm if bid == capped else bid / NANOS_PER_CPM
@@ -123,7 +124,7 @@ def _loop(
 
 
 @kernel
-def _nanos(cpm: float) -> int:
+def bid_nanos(cpm: float) -> int:
     return int(min(cpm, MAX_CPM) * NANOS_PER_CPM + 0.5)
 
 
@@ -194,35 +195,11 @@ def feedback_on(market: Market, outcome: Outcome, start: int, stop: int) -> Feed
     )
 
 
-@kernel
-def _no_control(feedback: Feedback, progress: Progress, params: Floats) -> None:
-    pass
-
-
-@functools.cache
-def _compiled_loop() -> Callable[..., None]:
-    """`_loop`, taking its rule and controller as function pointers.
-
-    Left to infer their types, Numba would compile the loop again for every strategy in every process.
-    """
+@functools.lru_cache
+def _compiled_loop(rule: BidRule) -> Callable[..., None]:
+    """The arguments' types never change, and working them out on every call takes longer than a short tick."""
     floats, flags, integers = np.empty(0), np.empty(0, np.bool_), np.empty(0, np.int64)
-    auction, progress = Auction(0.0, 0.0, 0.0, False, 0.0), Progress(0.0, 0.0, 0, 0.0)
-    auctions = Auctions(floats, floats, floats, flags, floats)
-    feedback = Feedback(0, auctions, floats, floats, flags, floats, integers)
-
-    def pointer(result: Any, *arguments: object) -> Any:
-        return types.FunctionType(result(*map(numba.typeof, arguments)))
-
-    signature = types.void(
-        numba.typeof(Market.of(pctr=floats, price_nanos=integers)),
-        types.int64[:, ::1],
-        pointer(types.float64, auction, progress, floats),
-        numba.typeof(floats),
-        pointer(types.void, feedback, progress, floats),
-        types.boolean,
-        types.boolean,
-        numba.typeof(np.zeros(1, ACCOUNT)),
-        numba.typeof(WinRates.blank(needed=False)),
-        numba.typeof(Outcome(integers, flags, floats)),
-    )
-    return _loop.compile(signature)  # type: ignore[attr-defined,no-any-return]
+    market, ticks = Market.of(pctr=floats, price_nanos=integers), np.empty((0, 3), np.int64)
+    bidder = rule_pointer(rule), floats, controller_pointer(None), False, False
+    state = np.zeros(1, ACCOUNT), WinRates.blank(needed=False), Outcome(integers, flags, floats)
+    return hold_ticks.compile(tuple(map(numba.typeof, (market, ticks, *bidder, *state))))  # type: ignore[attr-defined,no-any-return]

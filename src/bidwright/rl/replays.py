@@ -1,19 +1,18 @@
 """Many replays of one market, each taken a step further by one call of the compiled exchange."""
 
-import functools
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from bidwright.arrays import Floats, Integers
 from bidwright.bidding.bidder import BidRule, Controller, Progress
 from bidwright.bidding.linear import linear_bid
 from bidwright.bidding.pacer import K
+from bidwright.bidding.pointers import controller_pointer, rule_pointer
 from bidwright.bidding.shading.win_rates import WinRates
 from bidwright.compiled import kernel
-from bidwright.market.exchange import ACCOUNT, Account, Outcome, _compiled_loop, _loop
+from bidwright.market.exchange import ACCOUNT, Account, Outcome, hold_ticks
 from bidwright.market.market import Market
 from bidwright.money import NANOS_PER_UNIT
 from bidwright.rl.observation import FEATURES, MEMORY_SIZE, STEP_ENDS, act, close_period, observe, record
@@ -65,11 +64,11 @@ class Replays:
 
     def step(self, actions: Floats) -> Floats:
         ticks = self._edges[:, [0, self.steps_taken, self.steps_taken + 1]].copy()
-        _compiled_step()(
+        _step_each(
             self._market,
             ticks,
-            linear_bid,
-            record,
+            rule_pointer(linear_bid),
+            controller_pointer(record),
             WinRates.blank(needed=False),
             self.outcome,
             self.accounts,
@@ -89,8 +88,8 @@ class Replays:
 def _step_each(
     market: Market,
     ticks: Integers,
-    rule: BidRule,
-    controller: Controller,
+    rule: Sequence[BidRule],
+    controller: Sequence[Controller],
     win_rates: WinRates,
     outcome: Outcome,
     accounts: Account,
@@ -100,7 +99,7 @@ def _step_each(
     for i in range(len(actions)):
         tick, account, memory = ticks[i : i + 1], accounts[i : i + 1], memories[i]
         act(actions[i], memory)
-        _loop(market, tick, rule, memory, controller, True, False, account, win_rates, outcome)
+        hold_ticks(market, tick, rule, memory, controller, True, False, account, win_rates, outcome)
 
 
 @kernel
@@ -110,13 +109,3 @@ def _observe_each(accounts: Account, seen: Integers, to_come: Floats, memories: 
         budget, left = account.budget / NANOS_PER_UNIT, (account.budget - account.spent) / NANOS_PER_UNIT
         observations[i] = observe(Progress(budget, left, seen[i] - 1, to_come[i] + 1), memories[i])
     return observations
-
-
-@functools.cache
-def _compiled_step() -> Callable[..., None]:
-    """`_step_each`, with the exchange's own argument types, so that it too is compiled only once."""
-    _compiled_loop()
-    loop: Any = _loop
-    market, ticks, rule, floats, controller, _, _, accounts, win_rates, outcome = loop.signatures[0]
-    arguments = (market, ticks, rule, controller, win_rates, outcome, accounts, numba.float64[:, ::1], floats)
-    return _step_each.compile(arguments)  # type: ignore[attr-defined,no-any-return]

@@ -21,6 +21,7 @@ _NOISE = 3.0
 """Wins come in clusters, which makes a tick's spend about this much noisier than independent wins would."""
 _RECALLED_AUCTIONS, _RECALLED_TARGETS = 5000, 4
 _LUMPS_OF_SLACK = 2
+_SAME_BID = 1e-3
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 _STATE = np.dtype(
@@ -101,11 +102,13 @@ def _learn(feedback: Feedback, progress: Progress, params: Floats) -> None:
             return
         spend_curve.open_at(curve, position_of(wanted.sum() / value.sum()))
 
-    spent = expected = bought = 0.0
+    spent = expected = bought = multiplier = 0.0
     position, losses, lost_positions, lost_bids = float(curve.recent), 0, 0.0, 0.0
     for i in range(len(value)):
         if wanted[i] > 0:
-            position = position_of(wanted[i] / value[i])
+            if abs(wanted[i] - multiplier * value[i]) > _SAME_BID * wanted[i]:  # A logarithm costs more.
+                multiplier = wanted[i] / value[i]
+                position = position_of(multiplier)
         elif value[i] > 0:
             continue  # The money was gone, so this auction tells nothing. A worthless one tells a cost of 0.
         expected += spend_curve.record_bid(curve, position)
