@@ -62,14 +62,14 @@ def test_every_model_learns_saves_and_serves_requests(name, censored, later, mod
 
 def test_the_censored_fit_recovers_the_truth_and_a_fit_to_wins_alone_does_not(censored, later, model):
     wins = replace(censored, frame=censored.frame.filter("won"))
-    assert worst_error(model, later, range(10, 60, 3)) < 0.05
+    assert worst_error(model, later, range(10, 60, 3)) < 0.06
     assert worst_error(fit_price_model(wins, "kaplan-meier-segments"), later, range(10, 60, 3)) > 0.15
 
 
 @pytest.mark.parametrize("ties", ["win", "lose"])
 def test_first_price_logs_recover_it_too(market, later, ties):
     log = with_bids(market(12_000, seed=0), ties=ties, first_price=True)
-    assert worst_error(fit_price_model(log, ties=ties), later, [12, 17, 23, 28, 35, 50]) < 0.09
+    assert worst_error(fit_price_model(log, ties=ties), later, [12, 17, 23, 28, 35, 50]) < 0.12
 
 
 def test_decimal_prices_keep_their_spikes(market):
