@@ -91,7 +91,7 @@ def real() -> Iterator[list[str]]:
 
 
 if __name__ == "__main__":
-    first, count = map(int, sys.argv[1:] or (100, 10))
+    first, count = map(int, sys.argv[1:] or (100, 8))
     header = [
         "Market",
         "Measure",

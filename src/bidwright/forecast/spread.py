@@ -64,7 +64,7 @@ def outlooks(
     # A period with fewer auctions than the past ones has more noise than their spread shows.
     added_noise = max(1 - periods.weights.mean(), 0)
     unmeasured += 1 / (1 + impressions) + added_noise * np.minimum(squares / expected**2, 1)
-    widths = stdtrit(count - 1 + _PRIOR_PERIODS, tails)[:, None]
+    widths: Floats = stdtrit(count - 1 + _PRIOR_PERIODS, tails)[:, None]
 
     def variance(figure: Floats) -> Floats:
         scatter = np.nansum((figure / np.nanmean(figure, axis=0) - 1) ** 2, axis=0)
@@ -72,8 +72,9 @@ def outlooks(
         total: Floats = between * _for_a_new_period(count) + unmeasured
         return total
 
-    def about(means: Floats, variances: Floats, most: float | None = None) -> list[Estimate]:
-        return _estimates(means, (means * np.exp(widths * np.sqrt(variances))).clip(max=most))
+    def about(means: Floats, variances: Floats, most: float = np.inf) -> list[Estimate]:
+        bounds: Floats = means * np.exp(widths * np.sqrt(variances))
+        return _estimates(means, bounds.clip(max=most))
 
     clicks, shape = rate.ratio * expected, 1 / (variance(bought.expected_clicks) + rate.variance)
     costs = bought.spend / np.where(bought.expected_clicks > 0, bought.expected_clicks, np.nan)
@@ -82,7 +83,7 @@ def outlooks(
             Outlook,
             budgets.tolist(),
             spend.tolist(),
-            about(impressions, variance(bought.impressions), periods.auctions),
+            about(impressions, variance(bought.impressions), periods.auctions or np.inf),
             about(expected, variance(bought.expected_clicks)),
             _estimates(clicks, nbinom.ppf(tails[:, None], shape, shape / (shape + clicks))),
             about(spend / clicks, variance(costs) + rate.variance),

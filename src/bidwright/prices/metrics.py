@@ -2,6 +2,7 @@
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from bidwright.arrays import Flags, Floats, Integers
 from bidwright.clicks.metrics import Z_95, Band, auc
@@ -63,7 +64,7 @@ def score_prices(model: PriceModel, log: AuctionLog, rows: Integers) -> PriceSco
         # An experiment's log, such as a yzbx file, gives every price beside a bid that may have lost to it.
         wins = bids >= seen.low + (model.ties == "lose")
     if drawn := bool(seen.exact.all() and np.mean(~wins & ~np.isnan(bids)) < _MIN_LOST_SHARE):
-        bidder = censor(AuctionLog(log.frame.select(filter(log.has, ("price", "min_to_win", "won")))[rows]))
+        bidder = censor(AuctionLog(pl.DataFrame({"price": seen.low / NANOS_PER_CPM, "won": True})))
         bids, wins = Observations.of(bidder, "lose").bid, won(bidder)
     beaten = (np.nan_to_num(bids) + (model.ties == "win" and not drawn)) / NANOS_PER_CPM
 

@@ -64,7 +64,7 @@ class PriceModel(msgspec.Struct, Trained, frozen=True, dict=True):
                 yield slice(place.start + start, place.start + stop), distributions
 
     def request_distributions(self, requests: Sequence[Mapping[str, Any]]) -> Distributions:
-        """Those of live requests, keyed by the training log's columns. As in a log, no floor is a floor of 0."""
+        """Those of live requests, keyed by the training log's columns. No floor is a floor of 0."""
         requests = [{**request, "floor": request.get("floor") or 0} for request in requests]
         floors = cpm_to_nanos([request["floor"] for request in requests])
         return self._predict(self.encoder.encode_requests(requests), floors.astype(np.float64))
