@@ -4,6 +4,7 @@ A day is real scored auctions, in their order, laid over a real traffic curve. S
 three days before it. `--develop` draws other days, from training files only: designs are chosen on those.
 """
 
+import functools
 import sys
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
@@ -15,14 +16,23 @@ from harness import data_folder, mean_and_margin, print_table
 
 from bidwright.arrays import Floats
 from bidwright.backtest import Backtest, backtest
+from bidwright.bidding import StrategyLike
+from bidwright.bidding.catalog import USUAL_STRATEGIES
 from bidwright.logs import read_log
 from bidwright.market.stress import STRESSES, Stress, lay_over
+from bidwright.rl import Hybrid, Rl, train_policy
 
 DEVELOP = "--develop" in sys.argv
 DAYS, ROWS_A_DAY, SHARE = 12, 30_000, 1 / 8
 MONDAY = datetime(2025, 1, 6, tzinfo=UTC)
 SLOTTED = ["nba", "ua", "uaa", "taa", "oaa", "uaa:rule=dual", "taa:rule=dual", "oaa:rule=dual"]
-STRATEGIES = ["auto", "dual", "pid", "lyapunov", "rlb", "linear", *SLOTTED]
+
+
+@functools.cache
+def every_strategy() -> list[StrategyLike]:
+    """The policy is trained once, on campaign 1458's earliest rows, which no reported day holds."""
+    policy = train_policy(scored("1458.train.txt")[: -3 * ROWS_A_DAY])
+    return ["auto", "dual", "pid", "lyapunov", Rl(policy), Hybrid(policy), *SLOTTED, *USUAL_STRATEGIES[2:]]
 
 
 class Day(NamedTuple):
@@ -78,7 +88,7 @@ def days(curves: Iterator[tuple[Floats, datetime, float]], rng: np.random.Genera
 
 
 def run(
-    day: Day, stress: Stress, strategies: Sequence[str], share: float = SHARE, **terms: object
+    day: Day, stress: Stress, strategies: Sequence[StrategyLike], share: float = SHARE, **terms: object
 ) -> Backtest:
     budget = day.log["price"].mean() / 1000 * (stress.impressions or share * len(day.log))
     log, delay = stress.change(day.log), stress.notice_delay
@@ -86,7 +96,9 @@ def run(
 
 
 def shares(some: list[Day], stresses: dict[str, Stress]) -> Iterator[list[str]]:
-    results = [[run(day, stress, STRATEGIES).strategies for day in some] for stress in stresses.values()]
+    results = [
+        [run(day, stress, every_strategy()).strategies for day in some] for stress in stresses.values()
+    ]
     for place, first in enumerate(results[0][0]):
         cells = (mean_and_margin([day[place].share_of_optimum for day in column]) for column in results)
         yield [f"`{first.name}`", *cells]

@@ -31,7 +31,7 @@ class Slotted(Strategy):
     allocator: AllocatorName | Allocator
     rule: Strategy = field(default_factory=Linear)
     minutes: float = 60
-    headroom: float = 1.1
+    headroom: float = 1.3
     """Such a rule is tuned for this multiple of the budget, since a threshold can only lower its spend."""
     cost_weight: float = 0
     """OAA's λ: money is not spent where a unit of it brings less value than this."""
