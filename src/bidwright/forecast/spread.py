@@ -85,7 +85,7 @@ def outlooks(
             spend.tolist(),
             about(impressions, variance(bought.impressions), periods.auctions or np.inf),
             about(expected, variance(bought.expected_clicks)),
-            _estimates(clicks, nbinom.ppf(tails[:, None], shape, shape / (shape + clicks))),
+            _estimates(clicks, np.asarray(nbinom.ppf(tails[:, None], shape, shape / (shape + clicks)))),
             about(spend / clicks, variance(costs) + rate.variance),
             modelled_share.tolist(),
         )
