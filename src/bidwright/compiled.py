@@ -1,4 +1,4 @@
-"""The one way in which Bidwright compiles a kernel."""
+"""How Bidwright compiles its kernels."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -14,3 +14,8 @@ def kernel(function: Function) -> Function:
     Division by zero gives an infinity or NaN, as in NumPy.
     """
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: Function) -> Function:
+    """A part of a kernel that is pasted into each caller, and so specialised for its constant arguments."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))

@@ -88,10 +88,10 @@ class _Inquiry:
 
         given = self.sources.model
         models = given if isinstance(given, Models) else Models.load(given)
-        self.saved_price_model = getattr(models, "price", None)
+        self.saved_price_model = models.price
         if models.click is not None:
             self.valuer = Valuer(models.click, models.conversion, self.sources)
-        if model := models.click or self.saved_price_model:
+        if model := models.click or models.price:
             self._leave_out_training_of(model)
 
     def find_training(self, must_tune: bool) -> None:

@@ -34,9 +34,9 @@ class Fixed(Strategy):
 
 
 def _bidder(bid: float) -> Bidder:
-    return Bidder(_fixed_bid, np.array([bid], np.float64), settings={"bid": bid})
+    return Bidder(fixed_bid, np.array([bid], np.float64), settings={"bid": bid})
 
 
 @kernel
-def _fixed_bid(auction: Auction, progress: Progress, params: Floats) -> float:
+def fixed_bid(auction: Auction, progress: Progress, params: Floats) -> float:
     return float(params[0])

@@ -33,9 +33,9 @@ def controller_pointer(controller: Controller | None) -> Sequence[Controller]:
     return _pointer(controller or _no_control, types.void, feedback, _PROGRESS, _FLOATS)
 
 
-def _pointer(function: object, result: Any, *arguments: object) -> Any:
+def _pointer(function: object, result: Any, *arguments: object) -> Sequence[Any]:
     pointer = types.FunctionType(result(*map(numba.typeof, arguments)))
-    return _in_a_list.compile((pointer,))(function)  # type: ignore[attr-defined]
+    return _in_a_list.compile((pointer,))(function)  # type: ignore[attr-defined,no-any-return]
 
 
 @kernel

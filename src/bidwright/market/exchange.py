@@ -9,10 +9,12 @@ import numpy as np
 
 from bidwright.arrays import Flags, Floats, Integers
 from bidwright.bidding.bidder import Auction, Auctions, BidRule, Controller, Feedback, Progress
+from bidwright.bidding.fixed import fixed_bid
+from bidwright.bidding.linear import linear_bid
 from bidwright.bidding.pointers import controller_pointer, rule_pointer
 from bidwright.bidding.shading.win_curves import best_forecast_bid
 from bidwright.bidding.shading.win_rates import WinRates, best_learned_bid, learn_win_rates
-from bidwright.compiled import kernel
+from bidwright.compiled import inlined, kernel
 from bidwright.market.market import Market
 from bidwright.money import MAX_CPM, NANOS_PER_CPM, NANOS_PER_UNIT
 
@@ -30,6 +32,9 @@ ACCOUNT = np.dtype(
 )
 Account = Any
 """An array of one record of type `ACCOUNT`."""
+
+LINEAR, _FIXED = 1, 2
+_SIMPLE_RULES: dict[BidRule, int] = {linear_bid: LINEAR, fixed_bid: _FIXED}
 
 
 class Outcome(NamedTuple):
@@ -57,7 +62,7 @@ def hold_auctions(
     A bid is cut to the money that is neither spent nor reserved, and no winner pays more than its bid, so
     nothing can overspend.
     """
-    bidder = rule_pointer(rule), params, controller_pointer(controller)
+    bidder = rule_pointer(rule), _SIMPLE_RULES.get(rule, 0), params, controller_pointer(controller)
     reports = controller is not None or len(win_rates.counts) > 0
     _compiled_loop(rule)(market, ticks, *bidder, reports, shades, account, win_rates, outcome)
 
@@ -67,6 +72,7 @@ def hold_ticks(
     market: Market,
     ticks: Integers,
     rules: Sequence[BidRule],
+    simple_rule: int,
     params: Floats,
     controllers: Sequence[Controller],
     reports: bool,
@@ -76,51 +82,91 @@ def hold_ticks(
     outcome: Outcome,
 ) -> None:
     """`hold_auctions` for compiled callers, with the rule and the controller from `bidding.pointers`."""
-    value, pctr, floor, first_price, time = market.auctions
-    price, auctions_left, (bids, wins, wanted_cpm) = market.price_nanos, market.auctions_left, outcome
     rule, controller, account = rules[0], controllers[0], accounts[0]
+    plain = (
+        not len(outcome.wanted_cpm) and market.max_nanos_per_value == np.inf and market.notice_delay_s == 0
+    )
     for tick in range(len(ticks)):
         opened, start, stop = ticks[tick, 0], ticks[tick, 1], ticks[tick, 2]
         if start == opened:
             account.opened, account.limit = opened, account.spent + account.budget
-        budget, limit, threshold, reported = account.budget, account.limit, account.threshold, account.settled
-        spent, reserved, bought, settled = account.spent, account.reserved, account.value, account.settled
-        for number in range(start, stop):
-            row = np.uint64(number)  # Unsigned, which spares each read a check for a negative index.
-            auction = Auction(value[row], pctr[row], floor[row], first_price[row], time[row])
-            cpm = rule(auction, _progress(budget, limit - spent, number - opened, auctions_left[row]), params)
-            cpm = cpm if cpm > 0 and auction.pctr >= threshold else 0.0
-            offer = (
-                _shaded(market, win_rates, number, auction, cpm) if shades and auction.first_price else cpm
-            )
-            affordable = limit - spent - reserved
-            if market.max_nanos_per_value < np.inf:  # Even a win at its own bid must keep to the cost cap.
-                allowed = market.max_nanos_per_value * (bought + auction.value) - spent
-                affordable = min(affordable, bid_nanos(allowed / NANOS_PER_CPM))
-            capped = min(bid_nanos(offer), market.max_bid_nanos)
-            bid = max(min(capped, affordable), 0)
-            if len(wanted_cpm):
-                wanted_cpm[row] = cpm if bid == capped else bid / NANOS_PER_CPM
-            bids[row], wins[row] = bid, (bid >= price[row] + market.margin_nanos) & (bid > 0)
-
-            reserved += bid
-            due = number + 1
-            if market.notice_delay_s > 0 and due < len(time):
-                due = settled
-                while due <= number and time[due] + market.notice_delay_s <= time[number + 1]:
-                    due += 1
-            while settled < due:
-                row = np.uint64(settled)
-                reserved -= bids[row]
-                spent += _cost(wins[row], first_price[row], bids[row], price[row])
-                bought += wins[row] * value[row]
-                settled += 1
-        account.spent, account.reserved, account.value, account.settled = spent, reserved, bought, settled
-        if reports and settled > reported:
-            feedback = feedback_on(market, outcome, reported, settled)
+        reported = account.settled
+        # Constant arguments have the compiler make a copy of the loop without what they rule out. The loop
+        # waits on memory, so the simplest rules gain most: their copies never load the fields that they ignore.
+        if not plain:
+            _hold(market, start, stop, rule, params, shades, account, win_rates, outcome, False)
+        elif simple_rule == LINEAR:
+            _hold(market, start, stop, linear_bid, params, shades, account, win_rates, outcome, True)
+        elif simple_rule == _FIXED:
+            _hold(market, start, stop, fixed_bid, params, shades, account, win_rates, outcome, True)
+        else:
+            _hold(market, start, stop, rule, params, shades, account, win_rates, outcome, True)
+        if reports and account.settled > reported:
+            feedback = feedback_on(market, outcome, reported, account.settled)
             if len(win_rates.counts):
                 learn_win_rates(win_rates, feedback)
             controller(feedback, progress_at(market, accounts, stop - 1), params)
+
+
+@inlined
+def _hold(
+    market: Market,
+    start: int,
+    stop: int,
+    rule: BidRule,
+    params: Floats,
+    shades: bool,
+    account: Any,
+    win_rates: WinRates,
+    outcome: Outcome,
+    plain: bool,
+) -> None:
+    """`plain` promises no shading, maximum bid, cost cap or late notice."""
+    value, pctr, floor, first_price, time = market.auctions
+    price, auctions_left, (bids, wins, wanted_cpm) = market.price_nanos, market.auctions_left, outcome
+    budget, limit, threshold, opened = account.budget, account.limit, account.threshold, account.opened
+    spent, reserved, bought, settled = account.spent, account.reserved, account.value, account.settled
+    cap = market.max_nanos_per_value
+    for number in range(start, stop):
+        row = np.uint64(number)  # Unsigned, which spares each read a check for a negative index.
+        auction = Auction(value[row], pctr[row], floor[row], first_price[row], time[row])
+        cpm = rule(auction, _progress(budget, limit - spent, number - opened, auctions_left[row]), params)
+        cpm = cpm if (cpm > 0) & (auction.pctr >= threshold) else 0.0
+        if plain:
+            bid = min(bid_nanos(cpm), limit - spent)
+        else:
+            shaded = (
+                _shaded(market, win_rates, number, auction, cpm) if shades and auction.first_price else cpm
+            )
+            offer = min(bid_nanos(shaded), market.max_bid_nanos)
+            bid = max(min(offer, limit - spent - reserved, _under_cap(cap, spent, bought + auction.value)), 0)
+            if len(wanted_cpm):
+                wanted_cpm[row] = cpm if bid == offer else bid / NANOS_PER_CPM
+        # 1 or 0, as the sign bit of the shortfall. The compiler would turn a comparison into a branch, and no
+        # processor can predict who wins an auction.
+        won = (max(price[row] + market.margin_nanos, 1) - 1 - bid) >> 63 & 1
+        bids[row], wins[row] = bid, won
+        if plain:
+            spent += _cost(won, auction.first_price, bid, price[row])
+            bought += won * auction.value
+            continue
+        reserved += bid
+        is_last = number + 1 == len(time)
+        while settled <= number and (is_last or time[settled] + market.notice_delay_s <= time[number + 1]):
+            reserved -= bids[settled]
+            spent += _cost(wins[settled], first_price[settled], bids[settled], price[settled])
+            bought += wins[settled] * value[settled]
+            settled += 1
+    account.spent, account.reserved, account.value = spent, reserved, bought
+    account.settled = stop if plain else settled
+
+
+@kernel
+def _under_cap(nanos_per_value: float, spent: int, value: float) -> int:
+    """The highest bid at which a win, bringing the value bought up to this, would keep to the cost cap."""
+    return bid_nanos(
+        (nanos_per_value * value - spent) / NANOS_PER_CPM if nanos_per_value < np.inf else MAX_CPM
+    )
 
 
 @kernel
@@ -140,7 +186,7 @@ def _shaded(market: Market, win_rates: WinRates, row: int, auction: Auction, wor
 
 
 @kernel
-def _cost(won: bool, first_price: bool, bid: int, price: int) -> int:
+def _cost(won: int, first_price: bool, bid: int, price: int) -> int:
     return won * (bid if first_price else price)
 
 
@@ -167,39 +213,45 @@ def progress_at(market: Market, accounts: Account, row: int) -> Progress:
 
 
 @kernel
-def auctions_between(market: Market, start: int, stop: int) -> Auctions:
+def feedback_on(market: Market, outcome: Outcome, start: int, stop: int) -> Feedback:
     """Copies, not views: a view would let Python code reach the rest of the log through its `base`."""
+    numbers, flags = np.empty((7, stop - start)), np.empty((2, stop - start), np.bool_)
     value, pctr, floor, first_price, time = market.auctions
-    return Auctions(
-        value[start:stop].copy(),
-        pctr[start:stop].copy(),
-        floor[start:stop].copy(),
-        first_price[start:stop].copy(),
-        time[start:stop].copy(),
-    )
+    price, (bids, wins, wanted) = market.price_nanos, outcome
+    for place in range(stop - start):
+        i, row = np.uint64(place), np.uint64(start + place)
+        numbers[0, i], numbers[1, i], numbers[2, i], numbers[3, i] = (
+            value[row],
+            pctr[row],
+            floor[row],
+            time[row],
+        )
+        numbers[4, i] = bids[row] / NANOS_PER_CPM
+        numbers[5, i] = wanted[row] if len(wanted) else numbers[4, i]
+        numbers[6, i] = _cost(wins[row], first_price[row], bids[row], price[row]) / NANOS_PER_CPM
+        flags[0, i], flags[1, i] = first_price[row], wins[row]
+    auctions = Auctions(numbers[0], numbers[1], numbers[2], flags[0], numbers[3])
+    clicked = _clicks_arrived(market.clicked, market.click_known_at, wins, start, stop)
+    return Feedback(start, auctions, numbers[4], numbers[5], flags[1], numbers[6], clicked)
 
 
 @kernel
-def feedback_on(market: Market, outcome: Outcome, start: int, stop: int) -> Feedback:
-    known_at = market.click_known_at
-    arrived = market.clicked[np.searchsorted(known_at, start + 1) : np.searchsorted(known_at, stop + 1)]
-    bid = outcome.bid_nanos[start:stop] / NANOS_PER_CPM
-    return Feedback(
-        start,
-        auctions_between(market, start, stop),
-        bid,
-        outcome.wanted_cpm[start:stop].copy() if len(outcome.wanted_cpm) else bid,
-        outcome.won[start:stop].copy(),
-        costs_nanos(market, outcome, np.arange(start, stop)) / NANOS_PER_CPM,
-        arrived[outcome.won[arrived]],
-    )
+def _clicks_arrived(clicked: Integers, known_at: Integers, won: Flags, start: int, stop: int) -> Integers:
+    first = last = np.searchsorted(known_at, start + 1)
+    while last < len(known_at) and known_at[last] <= stop:
+        last += 1
+    bought, count = np.empty(last - first, np.int64), 0
+    for place in range(first, last):
+        bought[count] = clicked[place]
+        count += won[clicked[place]]
+    return bought[:count]
 
 
 @functools.lru_cache
 def _compiled_loop(rule: BidRule) -> Callable[..., None]:
-    """The arguments' types never change, and working them out on every call takes longer than a short tick."""
+    """The arguments' types never change, and working them out on each call takes longer than a tick."""
     floats, flags, integers = np.empty(0), np.empty(0, np.bool_), np.empty(0, np.int64)
     market, ticks = Market.of(pctr=floats, price_nanos=integers), np.empty((0, 3), np.int64)
-    bidder = rule_pointer(rule), floats, controller_pointer(None), False, False
+    bidder = rule_pointer(rule), 0, floats, controller_pointer(None), False, False
     state = np.zeros(1, ACCOUNT), WinRates.blank(needed=False), Outcome(integers, flags, floats)
     return hold_ticks.compile(tuple(map(numba.typeof, (market, ticks, *bidder, *state))))  # type: ignore[attr-defined,no-any-return]

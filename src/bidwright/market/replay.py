@@ -10,6 +10,7 @@ from bidwright.arrays import Floats, Integers
 from bidwright.bidding.batch import batch_bids, refuse_lookahead
 from bidwright.bidding.bidder import (
     Auction,
+    Auctions,
     BatchBidder,
     Bidder,
     BidRule,
@@ -23,7 +24,6 @@ from bidwright.compiled import kernel
 from bidwright.market.exchange import (
     ACCOUNT,
     Outcome,
-    auctions_between,
     feedback_on,
     hold_auctions,
     progress_at,
@@ -144,14 +144,18 @@ class Replay:
         settled = self._settled
         return feedback_on(self._market, self.outcome, reported, settled) if settled > reported else None
 
+    def _auctions(self, start: int, stop: int) -> Auctions:
+        """Copies, for the reason that feedback is."""
+        return Auctions(*(column[start:stop].copy() for column in self._market.auctions))  # type: ignore[arg-type]
+
     def _prepare_bids(self, bidder: BatchBidder, opened: int, start: int, stop: int) -> Floats:
         """The parameters of `_prepared_bid`."""
         progress = progress_at(self._market, self._accounts, start)
         if start == opened:
             progress = progress._replace(budget_left=progress.budget, auctions_seen=0)
-        bids = batch_bids(bidder.bid, auctions_between(self._market, start, stop), progress)
+        bids = batch_bids(bidder.bid, self._auctions(start, stop), progress)
         if stop - start > 1 and start >= self._next_check:  # Ever more rarely, so that checks cost little.
-            refuse_lookahead(bidder.bid, auctions_between(self._market, start, stop), progress, bids)
+            refuse_lookahead(bidder.bid, self._auctions(start, stop), progress, bids)
             self._next_check = 1.25 * start
         return np.concatenate([[start - opened], bids])
 

@@ -12,7 +12,7 @@ from bidwright.bidding.pacer import K
 from bidwright.bidding.pointers import controller_pointer, rule_pointer
 from bidwright.bidding.shading.win_rates import WinRates
 from bidwright.compiled import kernel
-from bidwright.market.exchange import ACCOUNT, Account, Outcome, hold_ticks
+from bidwright.market.exchange import ACCOUNT, LINEAR, Account, Outcome, hold_ticks
 from bidwright.market.market import Market
 from bidwright.money import NANOS_PER_UNIT
 from bidwright.rl.observation import FEATURES, MEMORY_SIZE, STEP_ENDS, act, close_period, observe, record
@@ -99,7 +99,7 @@ def _step_each(
     for i in range(len(actions)):
         tick, account, memory = ticks[i : i + 1], accounts[i : i + 1], memories[i]
         act(actions[i], memory)
-        hold_ticks(market, tick, rule, memory, controller, True, False, account, win_rates, outcome)
+        hold_ticks(market, tick, rule, LINEAR, memory, controller, True, False, account, win_rates, outcome)
 
 
 @kernel
