@@ -47,13 +47,15 @@ class Sources:
     def read(self, source: LogSource, rules: Rules, *, for_model: bool = False) -> AuctionLog:
         """Features take most of a log's memory, so they are loaded only if a model may need them."""
 
+        unused = {"auction_id"} if self.goal == "conversion" else {"auction_id", "conversion_time"}
+
         def needed(offered: Collection[str]) -> Collection[str]:
             for_clicks = (
                 for_model or self.needs_click_model or self.model is not None or "pctr" not in offered
             )
             unsure_of_prices = rules.auction == "first" or "auction_type" in offered or "bid" in offered
             for_prices = self.estimate_prices or (self.train is not None and unsure_of_prices)
-            return set(offered) - {"auction_id"} if for_clicks or for_prices else MARKET_ROLES & set(offered)
+            return set(offered) - unused if for_clicks or for_prices else MARKET_ROLES & set(offered)
 
         other = self.log if source is not self.log else None if read_totals(self.train) else self.train
         return read_log(source, self.reading, keep=needed, alongside=other)

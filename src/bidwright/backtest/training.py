@@ -32,6 +32,11 @@ _UNLIMITED = to_nanos(MAX_AMOUNT)
 _ROWS_FROM_TOTALS = 20_000
 
 
+def rehearsal_step(rows: int) -> int:
+    """Tuning takes every n-th row, so that each hour of the day keeps its share."""
+    return max(-(-rows // _REHEARSAL_ROWS), 1)
+
+
 def _no_forecasts(bids: Floats) -> tuple[Floats, Floats]:
     raise InputError("Per-request prices need a training log, not totals. Pass a log to --train.")
 
@@ -69,8 +74,7 @@ class PastAuctions:
         value_bought = clicks * mean_value / pctr.mean() if clicks else wins * mean_value
         prices, counts = np.unique(price_nanos(log), return_counts=True)
         known = prices != NO_KNOWN_PRICE
-        # Every n-th row, so that each hour of the day keeps its share.
-        thinned = scored.frame.gather_every(-(-len(scored) // _REHEARSAL_ROWS))
+        thinned = scored.frame.gather_every(rehearsal_step(len(scored)))
         return cls(
             rehearsal=replace(scored, frame=thinned),
             has_pctr=has_pctr,

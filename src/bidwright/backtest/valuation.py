@@ -9,12 +9,11 @@ from bidwright.arrays import Floats, Integers
 from bidwright.backtest.appraisal import LearningAppraiser
 from bidwright.backtest.scored import for_replay
 from bidwright.backtest.sources import Sources
+from bidwright.backtest.training import rehearsal_step
 from bidwright.clicks import ClickFit, ClickModel, ConversionModel, fit_click_model, fit_conversion_model
 from bidwright.errors import InputError
 from bidwright.logs import AuctionLog
 from bidwright.market.replay import Appraisers
-
-_REHEARSAL_ROWS = 400_000
 
 
 @dataclass(frozen=True)
@@ -45,10 +44,11 @@ class Valuer:
     def rehearsal(self, log: AuctionLog) -> AuctionLog:
         """Rows of the training log, each scored by a model that was not trained on it."""
         if self.fit is not None:
-            return self._valued(log, self.fit.held_out, self.fit.held_out_pctr, log)
+            rows = self.fit.held_out[:: rehearsal_step(len(self.fit.held_out))]
+            return self._valued(log, rows, self.fit.pctr_before_refit(rows), log)
         if self.click.was_trained_on(log):
             return self.fitted(log, self.click.name, self.sources).rehearsal(log)
-        rows = np.arange(0, len(log), -(-len(log) // _REHEARSAL_ROWS))
+        rows = np.arange(0, len(log), rehearsal_step(len(log)))
         return self._valued(log, rows, self.click.predict_rows(log, rows), log)
 
     def appraisers(self, log: AuctionLog, rows: Integers) -> Appraisers | None:

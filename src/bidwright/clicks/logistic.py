@@ -15,6 +15,8 @@ from bidwright.learning.linear import Floats, Gaussian, Regression, one_hot, sum
 _ROUNDS, _ROUNDS_FROM_A_GUESS = 5, 2
 _MIN_CROSS_COUNT = 5
 _ID_BITS = 32
+_IDS_A_BLOCK = 100_000
+"""Scored at once, so that the work stays in the processor's cache."""
 _REMEMBERED_SHARE = 0.5
 """How much of its certainty a model keeps when it is updated, since the market has moved on."""
 
@@ -34,7 +36,8 @@ class Logistic(msgspec.Struct, frozen=True, tag="logistic"):
         return cls(crossed_slot, np.zeros(0, np.int64), Gaussian(np.zeros(0), np.zeros(0)), precisions)
 
     def scores(self, inputs: Inputs) -> Floats:
-        return sum_over(self.belief.mean, self._columns(inputs.ids, self.keys))
+        blocks = np.array_split(inputs.ids, inputs.ids.size // _IDS_A_BLOCK + 1)
+        return np.concatenate([sum_over(self.belief.mean, self._columns(ids, self.keys)) for ids in blocks])
 
     def fit(self, encoder: Encoder, examples: Examples, guess: Self | None = None) -> Self:
         """Fit to `examples`, with what this model already knows as the prior. A good `guess` saves time."""

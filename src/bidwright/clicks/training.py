@@ -40,7 +40,11 @@ class ClickFit:
     @cached_property
     def held_out_pctr(self) -> Floats:
         """Calibrated predictions for `held_out`, from the model as it was before it was fitted to them."""
-        return self._validated.predict_rows(self._log, self.held_out)
+        return self.pctr_before_refit(self.held_out)
+
+    def pctr_before_refit(self, rows: NDArray[np.int64]) -> Floats:
+        """The same for some of those rows."""
+        return self._validated.predict_rows(self._log, rows)
 
 
 def fit_click_model(

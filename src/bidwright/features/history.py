@@ -22,6 +22,7 @@ ASSUMED_CLICK_DELAY_US = 300 * 10**6
 
 _CONTEXT_COLUMNS = ("campaign", "domain", "site", "app", "creative")
 _MAX_CONTEXT = 2
+_EVENTS_AT_ONCE = 1 << 19
 
 
 class History(NamedTuple):
@@ -56,9 +57,8 @@ def empty_history(rows: int, encoder: Encoder) -> History:
 
 class _Events(NamedTuple):
     keys: NDArray[np.int64]
-    """Sorted by user and then time."""
-    times: NDArray[np.int64]
-    rows: NDArray[np.int64]
+    """Rising: the user, and then how many auctions had run by the event's time."""
+    rows: NDArray[np.int32]
 
 
 class LogHistories:
@@ -69,51 +69,65 @@ class LogHistories:
         self._streams: list[_Events] = []
         if not log.has("user"):
             return
-        frame = log.frame
-        users = frame["user"].cast(pl.Categorical).to_physical().cast(pl.Int64)
-        self._users = users.fill_null(-1).to_numpy()
-        self._times = frame["time"].dt.epoch("us").to_numpy() if self._timed else np.arange(len(log))
-        self._moments = np.sort(self._times)
-        self._context = [encode_column(kind, frame[kind.column])[:, 0] for kind, _ in context_fields(encoder)]
-        shown = (self._users >= 0) & (frame["won"].to_numpy() if log.has("won") else True)
-        impressions = np.flatnonzero(shown)
-        clicks = np.flatnonzero(shown & (frame["click"].to_numpy() if log.has("click") else False))
+        frame = self._frame = log.frame
+        self._users = frame["user"].cast(pl.Categorical).to_physical()
+        self._times = frame["time"].to_physical().to_numpy() if self._timed else np.arange(len(log))
+        self._moments = self._times if not self._timed or frame["time"].is_sorted() else np.sort(self._times)
+        shown = self._users.is_not_null() & frame["won"] if log.has("won") else self._users.is_not_null()
+        clicked = shown & frame["click"] if log.has("click") else shown.clear()
         self._streams = [
-            self._events(impressions, self._times[impressions]),
-            self._events(clicks, self._click_times(log, clicks)),
+            self._events(rows.arg_true().to_numpy(), kind) for kind, rows in enumerate((shown, clicked))
         ]
 
     def of(self, rows: NDArray[np.int64]) -> History:
         history = empty_history(len(rows), self._encoder)
+        if not self._streams:
+            return history
+        # In order of user, so that searches and reads move through memory in one direction.
+        users = self._users.gather(rows).cast(pl.Int64).fill_null(-1).to_numpy()
+        order = np.argsort(users)
+        # Events are keyed by the auctions up to and at their time; an auction, by those before it.
+        ranks = np.searchsorted(self._moments, self._times[rows])[order] + 1
+        users, times = users[order], self._times[rows][order]
         for kind, events in enumerate(self._streams):
-            users, times = self._users[rows], self._times[rows]
-            first = np.searchsorted(events.keys, self._key(users, 0))
-            # Events are keyed by the auctions up to and at their time; an auction, by those before it.
-            stop = np.searchsorted(events.keys, self._key(users, np.searchsorted(self._moments, times) + 1))
-            history.counts[:, kind] = counts = stop - first
-            for back in range(KEPT[kind]):
-                place, having = sum(KEPT[:kind]) + back, np.flatnonzero(counts > back)
-                found = stop[having] - 1 - back
-                history.ages[having, place] = (times[having] - events.times[found]) / 1e6 * self._timed
-                for number, ids in enumerate(self._context):
-                    history.context[having, place, number] = ids[events.rows[found]]
+            stop = np.searchsorted(events.keys, self._key(users, ranks))
+            history.counts[order, kind] = counts = stop - np.searchsorted(events.keys, self._key(users, 0))
+            having, back = np.nonzero(counts[:, None] > np.arange(KEPT[kind]))
+            found, places = events.rows[stop[having] - 1 - back], (order[having], sum(KEPT[:kind]) + back)
+            history.ages[places] = (times[having] - self._known_at(found, kind)) / 1e6 * self._timed
+            for number, (context, _) in enumerate(context_fields(self._encoder)):
+                history.context[*places, number] = encode_column(
+                    context, self._frame[context.column].gather(found)
+                )[:, 0]
         return history
 
-    def _click_times(self, log: AuctionLog, rows: NDArray[np.int64]) -> NDArray[np.int64]:
-        shown = self._times[rows]
-        if not self._timed:
+    def _known_at(self, rows: NDArray[np.integer], kind: int) -> NDArray[np.int64]:
+        """When the impressions (kind 0) or the clicks (kind 1) of these rows became known."""
+        shown: NDArray[np.int64] = self._times[rows]
+        if kind == 0 or not self._timed:
             return shown
         known = pl.Series(shown + ASSUMED_CLICK_DELAY_US)
-        if log.has("click_time"):
-            known = log.frame["click_time"].gather(rows).dt.epoch("us").fill_null(known)
+        if "click_time" in self._frame.columns:
+            known = self._frame["click_time"].gather(rows).to_physical().fill_null(known)
         # A skewed clock must not make a click known before its own auction.
         return known.clip(lower_bound=pl.Series(shown)).to_numpy()
 
-    def _events(self, rows: NDArray[np.int64], times: NDArray[np.int64]) -> _Events:
-        keys = self._key(self._users[rows], np.searchsorted(self._moments, times, side="right"))
-        order = np.argsort(times, kind="stable")
-        order = order[np.argsort(keys[order], kind="stable")]
-        return _Events(keys[order], times[order], rows[order])
+    def _events(self, rows: NDArray[np.integer], kind: int) -> _Events:
+        if kind or self._moments is not self._times:
+            rows = rows[np.argsort(self._known_at(rows, kind), kind="stable")]
+        # Sorting the user and the place in time order as one number needs no further array of that length.
+        keys, ranks = np.empty(len(rows), np.int64), np.empty(len(rows), np.int32)
+        parts = [slice(start, start + _EVENTS_AT_ONCE) for start in range(0, len(rows), _EVENTS_AT_ONCE)]
+        for part in parts:
+            users = self._users.gather(rows[part]).to_numpy().astype(np.int64)
+            keys[part] = users << 32 | np.arange(part.start, part.start + len(users))
+            ranks[part] = np.searchsorted(self._moments, self._known_at(rows[part], kind), side="right")
+        keys.sort()
+        ordered = np.empty(len(rows), np.int32)
+        for part in parts:
+            places = keys[part] % 2**32
+            ordered[part], keys[part] = rows[places], self._key(keys[part] >> 32, ranks[places])
+        return _Events(keys, ordered)
 
     def _key(self, users: NDArray[np.int64], ranks: NDArray[np.int64] | int) -> NDArray[np.int64]:
         return users * (len(self._moments) + 1) + ranks

@@ -12,7 +12,7 @@ from bidwright.features.history import History, LogHistories
 from bidwright.logs.log import AuctionLog
 from bidwright.progress import track
 
-_IDS_A_CHUNK = 8_000_000
+_IDS_A_CHUNK = 3_000_000
 
 
 class Inputs(NamedTuple):

@@ -45,7 +45,11 @@ class Provenance(msgspec.Struct, frozen=True):
         features, times = _feature_hashes(sample, columns), _times(sample)
         rows = _mix(features, times)
         changes = np.count_nonzero(np.diff(features.reshape(-1, length)), axis=1)
-        runs = _run_hashes(rows, length)[::length][changes >= length * 3 / 8]
+        every_run = _run_hashes(rows, length)
+        runs = every_run[::length][changes >= length * 3 / 8]
+        # A run that repeats, as in a log whose features cycle, could just as well come up in another log.
+        distinct, counts = np.unique(every_run, return_counts=True)
+        runs = runs[np.isin(runs, distinct[counts == 1])]
         telling = len(rows) if log.has("time") and len(np.unique(features)) > len(rows) / 2 else 0
         period = None
         if log.has("time"):

@@ -66,9 +66,14 @@ def read_part(
             values[name] = points
             notes.append(f"{rows.name}: `{column}` is read as numbers with decimal commas, not as lists.")
     damage = find_damage(rows, features.values(), [roles[role] for role in IDS if role in roles])
-    frame = pl.DataFrame(values) if values else pl.DataFrame(height=rows.frame.height)
-    notes += [one.message for one in damage if not one.ruinous]
-    return Part(table, frame, (*rows.notes, *notes), tuple(one.message for one in damage if one.ruinous))
+    notes = [*rows.notes, *notes, *(one.message for one in damage if not one.ruinous)]
+    height = rows.frame.height
+    del rows
+    if compact:  # One column at a time. Left with uneven chunks, Polars would later copy them all at once.
+        for name in values:
+            values[name] = values[name].rechunk()
+    frame = pl.DataFrame(values) if values else pl.DataFrame(height=height)
+    return Part(table, frame, tuple(notes), tuple(one.message for one in damage if one.ruinous))
 
 
 def _with_what_they_depend_on(wanted: Collection[str], roles: Collection[str]) -> set[str]:

@@ -19,7 +19,7 @@ from bidwright.logs.tables import Table, TableSource, name_key, open_tables
 LogSource: TypeAlias = TableSource | AuctionLog
 Keep: TypeAlias = Callable[[Collection[str]], Collection[str]]
 
-COMPACT_FROM_BYTES = 128 << 20
+COMPACT_FROM_BYTES = 512 << 20
 """From this much text, features are held as categories: a quarter of the memory, for a slower read."""
 _FILES_AT_ONCE = 4
 
