@@ -1,7 +1,9 @@
 """The fit loop of every network: sparse updates of an embedding table, and Adam for the layers above it."""
 
 import math
+import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,6 +21,7 @@ Tree = Any
 """Arrays with one row for each example, in any nesting of tuples."""
 
 _BATCHES_A_CALL = 8
+_BATCHES_AT_ONCE = min((os.cpu_count() or 1) + 1, 8)
 _AVERAGING_RATE = 0.02
 _FIRST_SQUARES = 0.01
 _INITIAL_DEVIATION = 0.01
@@ -102,11 +105,15 @@ def epochs(
 
 def predict(network: Network, ids: NDArray[np.int32], extras: Tree) -> NDArray[np.float32]:
     size = next((size for size in _PREDICTION_SIZES if size >= len(ids)), _PREDICTION_SIZES[-1])
-    outputs = [
-        _forward(network, *_take((ids, extras), slice(start, start + size), size))
-        for start in range(0, max(len(ids), 1), size)
-    ]
-    return np.concatenate(outputs)[: len(ids)]
+
+    def batch(start: int) -> NDArray[np.float32]:
+        return np.array(_forward(network, *_take((ids, extras), slice(start, start + size), size)))
+
+    if len(ids) <= size:
+        return batch(0)[: len(ids)]
+    # A batch is too small for XLA to spread over the cores, so several run at once.
+    with ThreadPoolExecutor(_BATCHES_AT_ONCE) as pool:
+        return np.concatenate(list(pool.map(batch, range(0, len(ids), size))))[: len(ids)]
 
 
 def binary_loss(scores: Array, targets: tuple[Array, Array]) -> Array:

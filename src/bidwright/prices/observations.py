@@ -61,7 +61,9 @@ class Observations(NamedTuple):
 
 def has_prices(log: AuctionLog) -> bool:
     """Whether some row shows a price, or a bid that was enough."""
-    return bool(Observations.of(log, "win").bounded.any())
+    return any(map(log.has, ("price", "min_to_win", "bid"))) and bool(
+        Observations.of(log, "win").bounded.any()
+    )
 
 
 def tie_rule(log: AuctionLog, given: Ties | None = None) -> Ties:
