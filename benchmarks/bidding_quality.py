@@ -40,15 +40,18 @@ def episodes() -> Iterator[list[str]]:
 
 def whole_logs() -> Iterator[list[str]]:
     """`auto` gets no training log and no settings. `dual` gets the step that turns out best on each row."""
-    means = []
+    means, by_step = [], []
     for log in ("2997.test.theta.txt", "1458.test.txt"):
         strategies = ["auto", *(f"dual:step={step}" for step in DUAL_STEPS)]
         result = backtest(data_folder() / "scored" / log, budget_share=SHARES, strategies=strategies)
         for budget, run in zip(SHARES, result.runs, strict=True):
             dual = max(run.strategies[1:], key=lambda strategy: strategy.value)
+            by_step.append([share(run, strategy.name) for strategy in run.strategies[1:]])
             means.append((share(run, "auto"), share(run, dual.name)))
             yield [log[:4], budget, f"{means[-1][0]:.4f}", f"{means[-1][1]:.4f} ({dual.settings['step']})"]
     yield ["Mean", "", *(f"{mean:.4f}" for mean in np.mean(means, axis=0))]
+    one_step = np.mean(by_step, axis=0)
+    yield ["Mean, with one step for all", "", "", f"{one_step.max():.4f} ({DUAL_STEPS[one_step.argmax()]})"]
 
 
 def simulated_days(worlds: int = 10) -> Iterator[list[str]]:

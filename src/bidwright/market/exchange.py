@@ -91,8 +91,8 @@ def hold_ticks(
         if start == opened:
             account.opened, account.limit = opened, account.spent + account.budget
         reported = account.settled
-        # Constant arguments have the compiler make a copy of the loop without what they rule out. The loop
-        # waits on memory, so the simplest rules gain most: their copies never load the fields that they ignore.
+        # Constant arguments have the compiler make a copy of the loop without what they rule out. The
+        # simplest rules gain most: their copies make no call, and never load the fields that they ignore.
         if not plain:
             _hold(market, start, stop, rule, params, shades, account, win_rates, outcome, False)
         elif simple_rule == LINEAR:

@@ -61,7 +61,8 @@ class Observations(NamedTuple):
 
 def has_prices(log: AuctionLog) -> bool:
     """Whether some row shows a price, or a bid that was enough."""
-    return any(map(log.has, ("price", "min_to_win", "bid"))) and bool(
+    could_show = any(map(log.has, ("price", "min_to_win", "bid")))
+    return could_show and bool(
         Observations.of(log, "win").bounded.any()
     )
 
