@@ -10,7 +10,6 @@ import numpy as np
 import price_peers as peers
 from harness import best_seconds, data_folder, print_table
 
-from bidwright.features.inputs import take_rows
 from bidwright.features.layout import Layout
 from bidwright.logs import read_log
 from bidwright.prices import fit_price_model
@@ -25,7 +24,7 @@ def main(scale: float) -> None:
     """Our prediction includes encoding the log. Everything else starts from encoded rows."""
     log = read_log(data_folder() / "season2-prices/train.csv.gz")
     model = fit_price_model(log.rows(0, int(len(log) * min(scale, 1))))
-    many = take_rows(log, np.arange(int(ROWS_TO_PREDICT * scale)) % len(log))
+    many = log.take(np.arange(int(ROWS_TO_PREDICT * scale)) % len(log))
     few, encoder = log.rows(0, int(ROWS_FOR_AN_LSTM * scale)), model.encoder
 
     rows = peers.Rows.of(few, encoder)

@@ -6,7 +6,8 @@ import msgspec
 import numpy as np
 from scipy.sparse import csr_array
 
-from bidwright.learning.linear import Floats, Gaussian, Regression
+from bidwright.arrays import Floats
+from bidwright.learning.linear import Gaussian, Regression
 
 # Prior standard deviations. A few clicks of evidence leave the plain average of the scores nearly as it is.
 _INTERCEPT_DEVIATION = 0.3

@@ -13,13 +13,13 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
+from bidwright.arrays import Floats
 from bidwright.clicks.delay import Delay
 from bidwright.clicks.logistic import Logistic
 from bidwright.clicks.sampling import labelled, row_weights
 from bidwright.features.encoder import Encoder
-from bidwright.features.inputs import Inputs, LogInputs, take_rows
+from bidwright.features.inputs import Inputs, LogInputs
 from bidwright.learning.examples import Examples
-from bidwright.learning.linear import Floats
 from bidwright.logs.log import AuctionLog
 from bidwright.progress import track
 
@@ -80,9 +80,9 @@ def fit_conversion_model(
     weights = row_weights(log, rows)
     clicks = _Clicks(converted, weights / weights.mean(), waits_s)
     if previous is None:
-        start = _untrained(Encoder.fit(take_rows(log, rows)), clicks)
+        start = _untrained(Encoder.fit(log.take(rows)), clicks)
     else:
-        start = msgspec.structs.replace(previous, encoder=previous.encoder.extended(take_rows(log, rows)))
+        start = msgspec.structs.replace(previous, encoder=previous.encoder.extended(log.take(rows)))
     return _fit(start, LogInputs(log, start.encoder).of(rows), clicks)
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_expit
 
+from bidwright.arrays import Floats
 from bidwright.clicks.logistic import Logistic
 from bidwright.features.encoder import Encoder
 from bidwright.features.inputs import Inputs
 from bidwright.learning.examples import Examples
-from bidwright.learning.linear import Floats
 
 _PROMPT_S = 600
 _POISSON_TRIALS = 1e6

@@ -9,13 +9,13 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from bidwright.arrays import Floats
 from bidwright.errors import InputError
 from bidwright.features.encoder import Encoder
 from bidwright.features.history import History
 from bidwright.features.inputs import Inputs
 from bidwright.features.layout import Layout
 from bidwright.learning.examples import Examples
-from bidwright.learning.linear import Floats
 from bidwright.progress import track
 
 if TYPE_CHECKING:

@@ -6,11 +6,12 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from bidwright.arrays import Floats
 from bidwright.features.encoder import CONSTANT, Encoder
 from bidwright.features.inputs import Inputs
 from bidwright.learning.evidence import FIRST_PRECISION, fit_by_evidence
 from bidwright.learning.examples import Examples
-from bidwright.learning.linear import Floats, Gaussian, Regression, one_hot, sum_over
+from bidwright.learning.linear import Gaussian, Regression, one_hot, sum_over
 
 _ROUNDS, _ROUNDS_FROM_A_GUESS = 5, 2
 _MIN_CROSS_COUNT = 5

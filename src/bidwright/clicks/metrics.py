@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from scipy.special import xlog1py, xlogy
 
-from bidwright.learning.linear import Floats
+from bidwright.arrays import Floats
 
 Z_95 = 1.96
 _CURVE_POINTS = 200

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from bidwright.arrays import Floats
 from bidwright.clicks.calibration import Calibration
 from bidwright.clicks.interactions import Interactions
 from bidwright.clicks.logistic import Logistic
@@ -16,7 +17,6 @@ from bidwright.features.encoder import CONSTANT, Encoder
 from bidwright.features.fields import PADDING
 from bidwright.features.history import UserHistory, context_fields, live_histories
 from bidwright.features.inputs import Inputs, LogInputs
-from bidwright.learning.linear import Floats
 from bidwright.learning.provenance import Provenance, Trained
 from bidwright.logs.log import AuctionLog
 

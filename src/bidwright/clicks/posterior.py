@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 
-from bidwright.learning.linear import Floats, Gaussian, Regression, one_hot, sum_over
+from bidwright.arrays import Floats
+from bidwright.learning.linear import Gaussian, Regression, one_hot, sum_over
 
 _MAX_VARIANCE = 1.0
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bidwright.arrays import Floats
 from bidwright.errors import InputError
-from bidwright.learning.linear import Floats
 from bidwright.learning.provenance import time_order
 from bidwright.logs.log import AuctionLog
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from bidwright.arrays import Floats
 from bidwright.clicks.calibration import Calibration, lasting_part, level_shift
 from bidwright.clicks.interactions import NetworkSettings
 from bidwright.clicks.metrics import Scores, score
@@ -15,9 +16,7 @@ from bidwright.clicks.model import ClickModel
 from bidwright.clicks.recipes import check_name, untrained
 from bidwright.clicks.sampling import Sample, draw_sample
 from bidwright.features.encoder import Encoder
-from bidwright.features.inputs import take_rows
 from bidwright.learning.examples import Examples
-from bidwright.learning.linear import Floats
 from bidwright.learning.provenance import Provenance
 from bidwright.logs.log import AuctionLog
 from bidwright.progress import track
@@ -53,7 +52,7 @@ def fit_click_model(
     """Train one of `CLICK_MODELS` on the impressions of `log`."""
     check_name(name)
     sample = draw_sample(log, np.random.default_rng(seed))
-    encoder = Encoder.fit(take_rows(log, sample.rows))
+    encoder = Encoder.fit(log.take(sample.rows))
     return _train(untrained(name, encoder, log, sample, settings), log, sample, seed)
 
 
@@ -62,7 +61,7 @@ def update_click_model(model: ClickModel, log: AuctionLog, *, seed: int = 0) -> 
     model.encoder.check(log)
     model.check_new(log)
     sample = draw_sample(log, np.random.default_rng(seed))
-    encoder = model.encoder.extended(take_rows(log, sample.rows))
+    encoder = model.encoder.extended(log.take(sample.rows))
     return _train(replace(model, encoder=encoder), log, sample, seed)
 
 

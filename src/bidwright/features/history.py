@@ -129,7 +129,7 @@ class LogHistories:
             ordered[part], keys[part] = rows[places], self._key(keys[part] >> 32, ranks[places])
         return _Events(keys, ordered)
 
-    def _key(self, users: NDArray[np.int64], ranks: NDArray[np.int64] | int) -> NDArray[np.int64]:
+    def _key(self, users: NDArray[np.int64], ranks: NDArray[np.integer] | int) -> NDArray[np.int64]:
         return users * (len(self._moments) + 1) + ranks
 
 

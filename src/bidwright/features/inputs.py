@@ -34,7 +34,7 @@ class LogInputs:
 
     def of(self, rows: NDArray[np.int64]) -> Inputs:
         if self._encoder.columns:
-            ids = self._encoder.encode(take_rows(self._log, rows))
+            ids = self._encoder.encode(self._log.take(rows))
         else:
             ids = self._encoder.encode_requests([{}]).repeat(len(rows), axis=0)
         return Inputs(ids, self._histories.of(rows) if self._histories else None)
@@ -53,7 +53,3 @@ class LogInputs:
         for place, inputs in self.chunks(rows):
             numbers[place] = function(inputs)
         return numbers
-
-
-def take_rows(log: AuctionLog, rows: NDArray[np.int64]) -> AuctionLog:
-    return replace(log, frame=log.frame[rows])

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bidwright.learning.linear import Floats, Gaussian, Regression
+from bidwright.arrays import Floats
+from bidwright.learning.linear import Gaussian, Regression
 
 FREE_PRECISION = 0.1
 """That of group 0, which holds the intercept."""

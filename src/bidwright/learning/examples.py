@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from bidwright.arrays import Floats
 from bidwright.features.inputs import Inputs
-from bidwright.learning.linear import Floats, log_loss
+from bidwright.learning.linear import log_loss
 
 
 class Examples(NamedTuple):

@@ -10,7 +10,7 @@ from scipy.sparse import csc_array, csr_array
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
-Floats = NDArray[np.float64]
+from bidwright.arrays import Floats
 
 _MAX_NEWTON_STEPS = 30
 _MAX_CG_STEPS = 50

@@ -67,8 +67,8 @@ class AuctionLog:
         return replace(self, frame=self.frame.sort("time", maintain_order=True))
 
     def take(self, rows: Integers) -> Self:
-        """These rows, which must be in rising order. An unbroken run of them is not copied."""
-        if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
+        """These rows, in this order. An unbroken run of them is not copied."""
+        if len(rows) and rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all():
             return self.rows(int(rows[0]), int(rows[-1]) + 1)
         return replace(self, frame=self.frame[rows])
 

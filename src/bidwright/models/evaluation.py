@@ -5,11 +5,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from bidwright.arrays import Floats
 from bidwright.clicks import ClickModel, ConversionModel
 from bidwright.clicks.metrics import Curves, Scores, curves, score
 from bidwright.clicks.sampling import labelled, row_weights
 from bidwright.errors import InputError
-from bidwright.learning.linear import Floats
 from bidwright.learning.provenance import Trained
 from bidwright.logs import AuctionLog, LogSource, ReadOptions, read_log
 from bidwright.logs.options import DEFAULTS

@@ -62,9 +62,7 @@ class Observations(NamedTuple):
 def has_prices(log: AuctionLog) -> bool:
     """Whether some row shows a price, or a bid that was enough."""
     could_show = any(map(log.has, ("price", "min_to_win", "bid")))
-    return could_show and bool(
-        Observations.of(log, "win").bounded.any()
-    )
+    return could_show and bool(Observations.of(log, "win").bounded.any())
 
 
 def tie_rule(log: AuctionLog, given: Ties | None = None) -> Ties:

@@ -9,7 +9,6 @@ import polars as pl
 
 from bidwright.errors import InputError
 from bidwright.features.encoder import CONSTANT, Encoder
-from bidwright.features.inputs import take_rows
 from bidwright.features.layout import Layout
 from bidwright.learning.provenance import Provenance
 from bidwright.logs.log import AuctionLog
@@ -115,7 +114,7 @@ def _draw_sample(log: AuctionLog, ties: Ties, rng: np.random.Generator) -> _Samp
     if len(rows) > _MAX_ROWS:
         # The first win is kept, in case it is one of a handful.
         rows = np.union1d(rng.choice(rows, _MAX_ROWS, replace=False), np.argmax(seen.bounded))
-    sample = take_rows(log, rows)
+    sample = log.take(rows)
     if log.has("pctr"):
         shown = pl.Series(rng.random(len(rows)) >= _HIDDEN_PCTR_SHARE)
         frame = sample.frame.with_columns(pctr=pl.when(shown).then("pctr"))
