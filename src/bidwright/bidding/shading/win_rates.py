@@ -26,14 +26,17 @@ _VALUES_PER_DOUBLING, _VALUE_GROUPS = 2, 32
 _POOLED = _VALUE_GROUPS
 _OPTIMISM = 0.8
 """In standard deviations."""
-_PRIOR_BIDS = 20.0
-"""What the rate that its neighbours suggest counts for at a rung."""
+_PRIOR_BIDS, _PRIOR_HALVED_AFTER = 20.0, 3000
+"""What the rate that its neighbours suggest counts for at a rung. It counts for less as the group sees more
+auctions, because trying a rung then costs little beside what a step in the win rate there would bring."""
+_DOUBT = 0.15
+"""In wins: keeps a few unlucky bids from ruling out a rung for good."""
 _PRIOR_WINS = 3.0
 """What the pooled rates count for in a value group."""
 _NEARNESS = 0.6
 """The weight of the next rung's evidence."""
-_MEMORY = 20_000
-"""In a group's bids."""
+_MEMORY = 5000
+"""In a group's bids. Old evidence at a rung that is no longer bid would hide that prices have fallen."""
 _BIDS, _WINS, _RATE, _HOPE = range(4)
 _SEEN, _FRESH = range(2)
 
@@ -103,12 +106,13 @@ def _refresh(rates: WinRates, lowest: int, group: int) -> None:
         prior_wins, prior_expected = (wins.sum() + 0.5) / (wins.sum() + 1), expected.sum() / (wins.sum() + 1)
     wins, expected = _spread(wins), _spread(expected)
 
+    prior_bids = max(_PRIOR_BIDS / (1 + count[_SEEN] / _PRIOR_HALVED_AFTER), 1.0)
     hope = 1.0  # A rung cannot win more often than a higher one.
     for rung in range(_RUNGS - 1, lowest - 1, -1):
         suggested = min(base[rung] * (wins[rung] + prior_wins) / (expected[rung] + prior_expected), 1.0)
-        bids = tally[_BIDS, rung] + _PRIOR_BIDS
-        rate = (tally[_WINS, rung] + _PRIOR_BIDS * suggested) / bids
-        hope = min(hope, rate + _OPTIMISM * math.sqrt(max(rate * (1 - rate), 0.0) / bids))
+        bids = tally[_BIDS, rung] + prior_bids
+        rate = (tally[_WINS, rung] + prior_bids * suggested) / bids
+        hope = min(hope, rate + _OPTIMISM * math.sqrt(max(rate * (1 - rate), 0.0) / bids) + _DOUBT / bids)
         tally[_RATE, rung], tally[_HOPE, rung] = min(rate, hope), hope
 
 
