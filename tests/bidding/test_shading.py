@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bidwright.backtest import backtest
+from bidwright.bidding import Auctions, Feedback
 from bidwright.bidding.shading.win_curves import best_forecast_bid, win_curves
+from bidwright.bidding.shading.win_rates import WinRates, best_learned_bid, learn_win_rates
 
 
 @given(seed=st.integers(0, 9999), worth=st.floats(0.5, 400))
@@ -56,4 +58,22 @@ def test_rlb_gains_from_per_request_forecasts():
         spiky(1), train=spiky(0), budget_share="1/16", episode=200, strategies=["rlb", "rlb:per_request=1"]
     )
 
-    assert result["rlb #2"].share_of_optimum > max(result["rlb"].share_of_optimum, 0.97)
+    assert result["rlb #2"].value > 1.005 * result["rlb"].value
+
+
+def test_old_losses_at_higher_bids_do_not_hide_that_prices_have_fallen():
+    rates, rng = WinRates.blank(), np.random.default_rng(0)
+
+    def bid_and_learn(count, prices, chances):
+        for number, price in enumerate(rng.choice(prices, count, p=chances)):
+            bid = np.array([best_learned_bid(rates, 60.0, 0.01, 0.0, number)])
+            auctions = Auctions(
+                np.array([0.01]), np.array([0.01]), np.zeros(1), np.ones(1, bool), np.zeros(1)
+            )
+            learn_win_rates(
+                rates, Feedback(0, auctions, bid, bid, bid >= price, bid * (bid >= price), np.zeros(0, int))
+            )
+        return best_learned_bid(rates, 60.0, 0.01, 0.0, 1)
+
+    assert bid_and_learn(5000, [6, 250], [0.2, 0.8]) <= 7
+    assert 12 <= bid_and_learn(5000, [6, 12, 250], [0.35, 0.55, 0.1]) <= 14

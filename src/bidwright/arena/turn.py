@@ -83,7 +83,9 @@ def _place_bids(
         win_rates = _own_win_rates(roster, member)
         for i in range(len(value)):
             wanted[i] = cpms[i]
-            cpms[i] = best_learned_bid(win_rates, cpms[i], value[i], reserve) if cpms[i] > 0 else 0.0
+            cpms[i] = (
+                best_learned_bid(win_rates, cpms[i], value[i], reserve, start + i) if cpms[i] > 0 else 0.0
+            )
             shaded[i] = bid_nanos(cpms[i])
 
     bids, bid_sum, value_sum = hall.book.bid_nanos[advertiser, columns], 0.0, 0.0

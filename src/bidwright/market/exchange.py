@@ -181,7 +181,7 @@ def _shaded(market: Market, win_rates: WinRates, row: int, auction: Auction, wor
     if len(market.win_curves):
         bid = best_forecast_bid(market.win_curves, row, worth, auction.floor)
     else:
-        bid = best_learned_bid(win_rates, worth, auction.value, auction.floor)
+        bid = best_learned_bid(win_rates, worth, auction.value, auction.floor, row)
     return bid + market.margin_nanos / NANOS_PER_CPM if bid > 0 else 0.0
 
 

@@ -2,7 +2,7 @@
 
 Bids are rungs of a ladder of round numbers, because rivals' prices gather on those, or else the floor
 itself. Auctions are grouped by floor, and within that by value. A rung's rate leans on its neighbours' until
-it has bids of its own, and is taken at an upper confidence bound, so that promising rungs get tried.
+it has bids of its own, and some auctions take it at an upper confidence bound, so that rungs get tried.
 """
 
 import math
@@ -20,16 +20,17 @@ _DECADE = np.array(
 )
 _LADDER = np.concatenate([np.round(_DECADE * 10.0**power, 6) for power in range(-5, 8)])
 _RUNGS = len(_LADDER)
-_DEEPEST_CUT = 36
-"""In rungs: bids go down to a thirtieth of the auction's worth."""
+_DEEPEST_CUT = 48
+"""In rungs: bids go down to a hundredth of the auction's worth."""
 _VALUES_PER_DOUBLING, _VALUE_GROUPS = 2, 32
 _POOLED = _VALUE_GROUPS
-_OPTIMISM = 0.8
+_EXPLORE_EVERY = 4
+_OPTIMISM = 1.2
 """In standard deviations."""
 _PRIOR_BIDS, _PRIOR_HALVED_AFTER = 20.0, 3000
 """What the rate that its neighbours suggest counts for at a rung. It counts for less as the group sees more
 auctions, because trying a rung then costs little beside what a step in the win rate there would bring."""
-_DOUBT = 0.15
+_DOUBT = 0.3
 """In wins: keeps a few unlucky bids from ruling out a rung for good."""
 _PRIOR_WINS = 3.0
 """What the pooled rates count for in a value group."""
@@ -54,15 +55,17 @@ class WinRates(NamedTuple):
 
 
 @kernel
-def best_learned_bid(rates: WinRates, worth: float, value: float, floor: float) -> float:
+def best_learned_bid(rates: WinRates, worth: float, value: float, floor: float, number: int) -> float:
+    """`number` is the auction's. Results come a tick later, so only some auctions are risked on a hope."""
     lowest, group = _rung(floor), _value_group(value)
+    belief = _HOPE if number % _EXPLORE_EVERY == 0 else _RATE
     if rates.counts[lowest, group, _SEEN] == 0:
         group = _POOLED
     highest = _rung(worth)
     best, most = max(_LADDER[_rung(worth / 2)], floor), 0.0
     for rung in range(max(lowest, highest - _DEEPEST_CUT), highest + 1):
         bid = max(_LADDER[rung], floor)
-        surplus = (worth - bid) * rates.tallies[lowest, group, _HOPE, rung]
+        surplus = (worth - bid) * rates.tallies[lowest, group, belief, rung]
         if surplus > most:
             best, most = bid, surplus
     return best if best <= worth else 0.0
@@ -107,13 +110,36 @@ def _refresh(rates: WinRates, lowest: int, group: int) -> None:
     wins, expected = _spread(wins), _spread(expected)
 
     prior_bids = max(_PRIOR_BIDS / (1 + count[_SEEN] / _PRIOR_HALVED_AFTER), 1.0)
-    hope = 1.0  # A rung cannot win more often than a higher one.
-    for rung in range(_RUNGS - 1, lowest - 1, -1):
+    rate, bids = np.zeros(_RUNGS), np.zeros(_RUNGS)
+    for rung in range(lowest, _RUNGS):
         suggested = min(base[rung] * (wins[rung] + prior_wins) / (expected[rung] + prior_expected), 1.0)
-        bids = tally[_BIDS, rung] + prior_bids
-        rate = (tally[_WINS, rung] + prior_bids * suggested) / bids
-        hope = min(hope, rate + _OPTIMISM * math.sqrt(max(rate * (1 - rate), 0.0) / bids) + _DOUBT / bids)
-        tally[_RATE, rung], tally[_HOPE, rung] = min(rate, hope), hope
+        bids[rung] = tally[_BIDS, rung] + prior_bids
+        rate[rung] = (tally[_WINS, rung] + prior_bids * suggested) / bids[rung]
+    _make_rising(rate[lowest:], bids[lowest:])
+
+    hope = 1.0
+    for rung in range(_RUNGS - 1, lowest - 1, -1):
+        deviation = math.sqrt(max(rate[rung] * (1 - rate[rung]), 0.0) / bids[rung])
+        hope = min(hope, rate[rung] + _OPTIMISM * deviation + _DOUBT / bids[rung])
+        tally[_RATE, rung], tally[_HOPE, rung] = rate[rung], hope
+
+
+@kernel
+def _make_rising(rates: Floats, weights: Floats) -> None:
+    """Isotonic regression, in place, by pooling adjacent violators: a higher bid cannot win less often."""
+    starts, totals, means = np.zeros(len(rates) + 1, np.int64), np.zeros(len(rates)), np.zeros(len(rates))
+    pools = 0
+    for rung in range(len(rates)):
+        total, mean = weights[rung], rates[rung]
+        while pools and means[pools - 1] > mean:
+            pools -= 1
+            mean = (mean * total + means[pools] * totals[pools]) / (total + totals[pools])
+            total += totals[pools]
+        totals[pools], means[pools], starts[pools + 1] = total, mean, rung + 1
+        pools += 1
+    for pool in range(pools):
+        for rung in range(starts[pool], starts[pool + 1]):
+            rates[rung] = means[pool]
 
 
 @kernel
