@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path
 from typing import TypeAlias
 
 from bidwright.errors import InputError
@@ -81,7 +83,7 @@ def read_with_details(
 
     parts = _read_parts(tables, assignments, wanted, options.timezone)
     auctions, join_notes = join_raw_files(parts, options.timezone)
-    name = _common_name(tables)
+    name = _given_name(source) or _common_name(tables)
     if not (auctions := [part for part in auctions if part.frame.height]):
         raise InputError(f"{name} has column names but no rows. Export it again.")
     frame, merge_notes = merge(auctions, [column for column in offered if column in wanted])
@@ -165,6 +167,12 @@ def _read_parts(
     # Unpacking a file takes one core, and for bz2 most of the time.
     with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
         return list(pool.map(read, tables, assignments))
+
+
+def _given_name(source: TableSource) -> str | None:
+    """A folder or a glob says more than the first of its files."""
+    only = source[0] if isinstance(source, list | tuple) and len(source) == 1 else source
+    return str(Path(only)) if isinstance(only, str | PathLike) else None
 
 
 def _common_name(tables: Sequence[Table]) -> str:
