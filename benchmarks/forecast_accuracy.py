@@ -50,9 +50,9 @@ def world(number: int) -> Iterator[tuple[str, tuple[Pair, Pair, Pair]]]:
     trained = [(seen, train(seen, click_model="logistic")) for seen in (past, hidden)]
     for case, auction in CASES.items():
         seen, models = trained["hidden" in case]
-        result = forecast(seen, models, budget=budgets, auction=auction)
-        for day in range(PAST_DAYS, days):
-            for pairs in compare(result, log.filter(date == FIRST_DAY + timedelta(day)), models):
+        for day in (FIRST_DAY + timedelta(later) for later in range(PAST_DAYS, days)):
+            result = forecast(seen, models, budget=budgets, auction=auction, day=day)
+            for pairs in compare(result, log.filter(date == day), models):
                 yield case, pairs
 
 

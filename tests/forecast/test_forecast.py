@@ -127,3 +127,19 @@ def test_it_needs_something_to_buy(week):
         forecast(week.drop("pctr"))
     with pytest.raises(InputError, match="pCTR above 0"):
         forecast(week.with_columns(pctr=0))
+
+
+def test_a_named_day_leans_on_past_days_of_its_weekday():
+    """Mondays have twice the auctions, and the budget buys them all."""
+    times = [datetime(2025, 1, day, hour, tzinfo=UTC) for day in range(6, 13) for hour in range(24)]
+    log = pl.DataFrame({"time": times + times[:24], "price": 1, "pctr": 0.01})
+
+    def impressions(day):
+        return forecast(log, budget=1, day=day).budgets[0].impressions.mean
+
+    typical = 24 * 8 / 7
+    assert impressions(None) == pytest.approx(typical)
+    assert impressions(datetime(2025, 1, 13).date()) == pytest.approx((typical + 48) / 2)
+    assert impressions(datetime(2025, 1, 14).date()) == pytest.approx((typical + 24) / 2)
+    with pytest.raises(InputError, match="--day needs whole days"):
+        forecast(log.drop("time"), budget=1, day=datetime(2025, 1, 13).date())

@@ -1,3 +1,4 @@
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -23,6 +24,10 @@ def forecast(
     auctions: Annotated[
         int | None, typer.Option(metavar="N", help="Forecast for so many auctions, and not for a day.")
     ] = None,
+    day: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="Forecast this day, and not a typical one."),
+    ] = None,
     auction: Annotated[
         Literal["first", "second"] | None, typer.Option(help="Default: the log's auction_type, or second.")
     ] = None,
@@ -47,6 +52,7 @@ def forecast(
         budget=budget,
         cpc=cpc,
         auctions=auctions,
+        day=day.date() if day else None,
         auction=auction,
         confidence=confidence,
         seed=seed,

@@ -1,11 +1,13 @@
 """The past periods of a log, each of which is one example of the period to be forecast."""
 
+from datetime import date
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from bidwright.arrays import Floats, Integers
 from bidwright.clicks.sampling import row_weights
+from bidwright.errors import InputError
 from bidwright.learning.provenance import time_order
 from bidwright.logs.log import AuctionLog
 
@@ -49,6 +51,18 @@ class Periods(NamedTuple):
             rows, numbers, weights = rows[kept], numbers[kept], weights[kept]
         weights = weights * (sizes / np.bincount(numbers, weights))[numbers]
         return cls(rows, numbers, weights, days is not None, auctions)
+
+    def likeness(self, log: AuctionLog, day: date | None) -> Floats:
+        """What each period counts for in a forecast of that day. All together count as one of its weekday."""
+        even = np.full(self.number, 1 / self.number)
+        if day is None:
+            return even
+        if not self.daily:
+            raise InputError(f"--day needs whole days to learn from, and {log.name} has none. Leave it out.")
+        edges = np.searchsorted(self.numbers, np.arange(self.number + 1))
+        middles = log.frame["time"].gather(self.rows[(edges[:-1] + edges[1:]) // 2])
+        alike = (middles.dt.convert_time_zone(log.timezone).dt.weekday() == day.isoweekday()).to_numpy()
+        return np.asarray((even + alike) / (1 + alike.sum()))
 
     @property
     def name(self) -> str:

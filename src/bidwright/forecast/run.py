@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,7 @@ def forecast(
     budget: float | Sequence[float] | None = None,
     cpc: float | None = None,
     auctions: int | None = None,
+    day: date | None = None,
     auction: AuctionType | None = None,
     confidence: float = 0.9,
     seed: int = 0,
@@ -48,6 +50,7 @@ def forecast(
     """What each `budget` would buy in a period like those of the log, if it is spent for the most clicks.
 
     The period is a day, or so many `auctions`; for a log with no whole day, it is as many as the log has.
+    Given a `day`, past days of its weekday count for more.
     `cpc` asks for the budget beyond which that cost per click cannot be held. Click probabilities come
     from `model`, or else from a `pctr` column. Prices come from the log, and from `model` where it has none.
     """
@@ -56,6 +59,7 @@ def forecast(
     models, rng = None if model is None else as_models(model), np.random.default_rng(seed)
     log = read_log(source, reading, keep=lambda offered: set(offered) - {"auction_id"})
     periods = Periods.of(log, auctions, rng)
+    likeness = periods.likeness(log, day)
     clicks = _clicks(log, periods, models)
 
     price_model = models.price if models else None
@@ -72,7 +76,7 @@ def forecast(
         rate = ClickRate.of(periods, clicks.pctr, log.frame["click"].to_numpy()[periods.rows], impressions)
 
     def at(budgets: Floats) -> list[Outlook]:
-        return outlooks(budgets, periods, supply.bought(budgets), rate, confidence)
+        return outlooks(budgets, periods, likeness, supply.bought(budgets), rate, confidence)
 
     curve = at(_CURVE_SHARES * supply.max_spend.max())
     usual = np.array([float(f"{share * max_spend:.1e}") for share in _USUAL_SHARES])
@@ -80,7 +84,7 @@ def forecast(
     return Forecast(
         log=log.name,
         period=periods.name,
-        auctions=float(periods.weights.sum() / periods.number),
+        auctions=float(likeness @ np.bincount(periods.numbers, periods.weights)),
         auction="first" if first.all() else "mixed" if first.any() else "second",
         confidence=confidence,
         budgets=budgets,

@@ -55,10 +55,10 @@ class ClickRate(NamedTuple):
 
 
 def outlooks(
-    budgets: Floats, periods: Periods, bought: Bought, rate: ClickRate, confidence: float
+    budgets: Floats, periods: Periods, likeness: Floats, bought: Bought, rate: ClickRate, confidence: float
 ) -> list[Outlook]:
     count, tails = periods.number, np.array([1 - confidence, 1 + confidence]) / 2
-    spend, impressions, expected, squares, modelled = (figure.mean(axis=0) for figure in bought)
+    spend, impressions, expected, squares, modelled = (likeness @ figure for figure in bought)
     modelled_share = np.divide(modelled, spend, np.zeros(len(spend)), where=spend > 0)
     unmeasured = _PACING_SPREAD**2 + (_PRICE_MODEL_SPREAD * modelled_share) ** 2
     # A period with fewer auctions than the past ones has more noise than their spread shows.
