@@ -13,11 +13,12 @@ import numpy as np
 from bidwright.arena.day import Day
 from bidwright.arena.rules import Rules
 from bidwright.arena.settlement import ACCOUNT, Book, Standings, settle
-from bidwright.arena.teams import Turn, is_compiled, turn_of
+from bidwright.arena.teams import Turn, turn_of
 from bidwright.arena.timetable import Timetable
 from bidwright.arena.turn import Hall
 from bidwright.arrays import Floats, Integers
 from bidwright.bidding import BatchBidder, Bidder
+from bidwright.bidding.bidder import is_compiled
 from bidwright.budget import Flight, TrafficHistory
 from bidwright.market.market import Market, read_only
 from bidwright.market.ticks import cut_into_ticks

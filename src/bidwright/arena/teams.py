@@ -3,21 +3,16 @@
 from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
-from numba.extending import is_jitted
 
 from bidwright.arena.turn import Hall, Roster, auctions_for, compiled_turn, hear, progress_at
 from bidwright.arrays import Floats
-from bidwright.bidding.batch import batch_bids, refuse_lookahead
-from bidwright.bidding.bidder import Auction, BatchBidder, Bidder, Progress
+from bidwright.bidding.batch import BatchChecks
+from bidwright.bidding.bidder import Auction, BatchBidder, Bidder, Progress, is_compiled
 from bidwright.bidding.shading.win_rates import WinRates
 from bidwright.compiled import kernel
 
 Turn = Callable[[int, int], None]
 """Hear the results that are due, then bid on the auctions from the first number up to the second."""
-
-
-def is_compiled(bidder: Bidder | BatchBidder) -> bool:
-    return isinstance(bidder, Bidder) and (bidder.controller is None or is_jitted(bidder.controller))
 
 
 def turn_of(
@@ -69,7 +64,7 @@ class _InPython:
         rule = bidder.rule if isinstance(bidder, Bidder) else _next_prepared_bid
         self._place_bids = compiled_turn(hall, roster, rule, None)
         self._hall, self._roster, self._bidder, self._hearings = hall, roster, bidder, hearings
-        self._next_check = 0.0
+        self._checks = BatchChecks()
 
     def take_turn(self, start: int, stop: int) -> None:
         hall, roster, bidder = self._hall, self._roster, self._bidder
@@ -86,11 +81,7 @@ class _InPython:
     def _bids(self, bidder: BatchBidder, start: int, stop: int) -> Floats:
         block = self._hall, self._roster.members[0], start, stop
         progress = progress_at(self._hall, self._roster, 0, start)
-        bids = batch_bids(bidder.bid, auctions_for(*block), progress)
-        if stop - start > 1 and start >= self._next_check:  # Ever more rarely, so that checks cost little.
-            refuse_lookahead(bidder.bid, auctions_for(*block), progress, bids)
-            self._next_check = 1.25 * start
-        return bids
+        return self._checks.bids(bidder.bid, lambda: auctions_for(*block), progress, start)
 
 
 @kernel

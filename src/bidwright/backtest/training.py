@@ -117,12 +117,16 @@ class PastAuctions:
             won = replay(market(), bidder, Nanos(min(int(money * budget_times), _UNLIMITED))).won
             return float(market().auctions.value.sum(where=won))
 
+        @functools.cache
+        def whole_market() -> Market:
+            return market_of(self.rehearsal, rules)
+
         def unlimited_costs(bidder: Bidder | BatchBidder) -> Floats:
-            whole = market_of(self.rehearsal, rules)
+            whole = whole_market()
             return costs_nanos(whole, replay(whole, bidder, _UNLIMITED), np.arange(rows)) / NANOS_PER_CPM
 
         def past_rows() -> PastRows:
-            whole = market_of(self.rehearsal, rules)
+            whole = whole_market()
             price = np.where(whole.price_nanos < NO_KNOWN_PRICE, whole.price_nanos / NANOS_PER_CPM, np.inf)
             value, pctr, _, _, time = whole.auctions
             return PastRows(value, pctr, price, time, hours_of_week(self.rehearsal))

@@ -2,6 +2,7 @@
 
 import copy
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,7 +49,24 @@ class BatchFunction(Strategy):
         return BatchBidder(self.rule, lambda feedback, progress: None)
 
 
-def batch_bids(rule: BatchRule, auctions: Auctions, progress: Progress) -> Floats:
+class BatchChecks:
+    """Gets one run's bids from a batch rule. Checks for look-ahead grow rarer, so that they cost little."""
+
+    def __init__(self) -> None:
+        self._next_check = 0.0
+
+    def bids(
+        self, rule: BatchRule, auctions: Callable[[], Auctions], progress: Progress, first: int
+    ) -> Floats:
+        """`auctions` makes a fresh copy of the batch, whose first auction has the number `first`."""
+        bids = _bids(rule, auctions(), progress)
+        if len(bids) > 1 and first >= self._next_check:
+            _refuse_lookahead(rule, auctions(), progress, bids)
+            self._next_check = 1.25 * first
+        return bids
+
+
+def _bids(rule: BatchRule, auctions: Auctions, progress: Progress) -> Floats:
     """The rule's bids, which must be a number for each auction or one for all."""
     answer = rule(auctions, progress)
     count = len(auctions.value)
@@ -61,14 +79,14 @@ def batch_bids(rule: BatchRule, auctions: Auctions, progress: Progress) -> Float
     return bids
 
 
-def refuse_lookahead(rule: BatchRule, auctions: Auctions, progress: Progress, bids: Floats) -> None:
+def _refuse_lookahead(rule: BatchRule, auctions: Auctions, progress: Progress, bids: Floats) -> None:
     """Hide the batch's second half, and refuse the rule if that changes its bids on the first.
 
     A rule that answers the same question in two ways is random, and cannot be judged like this.
     """
     half = (len(bids) + 1) // 2
     earlier = Auctions(*(column[:half] for column in auctions))  # type: ignore[arg-type]
-    blind, again = (batch_bids(rule, earlier, progress) for _ in range(2))
+    blind, again = (_bids(rule, earlier, progress) for _ in range(2))
     if np.array_equal(blind, again) and not np.allclose(blind, bids[:half], rtol=1e-4):
         raise InputError(
             "The strategy's bid on an auction depends on later auctions of the batch, which a live bidder "

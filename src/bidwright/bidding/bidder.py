@@ -130,3 +130,8 @@ class BatchBidder:
     settings: Mapping[str, float] = field(default_factory=dict)
     shades: bool = False
     slots: SlotPlan | None = None
+
+
+def is_compiled(bidder: Bidder | BatchBidder) -> bool:
+    """Whether it can run from tick to tick without Python."""
+    return isinstance(bidder, Bidder) and (bidder.controller is None or is_jitted(bidder.controller))

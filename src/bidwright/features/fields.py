@@ -121,13 +121,6 @@ class System(_Field, frozen=True, tag="system"):
 Field = Category | Bins | Tags | Hour | Weekday | Browser | System
 
 
-def field_name(field: Field) -> str:
-    """The column's name, and what is taken from it where that is not the value itself."""
-    if isinstance(field, Category | Tags):
-        return field.column
-    return f"{field.column} ({field.__struct_config__.tag})"
-
-
 @lru_cache(maxsize=50_000)
 def _browser_and_system(user_agent: str) -> tuple[str, str]:
     browser, system = ua_parser.parse_user_agent(user_agent), ua_parser.parse_os(user_agent)

@@ -56,12 +56,11 @@ class Market(NamedTuple):
         click_time: ArrayLike | None = None,
         ties: Ties = "win",
         period_edges: ArrayLike | None = None,
-        auctions_left: ArrayLike | None = None,
         notice_delay_s: float = 0.0,
         max_bid: float | None = None,
         cost_cap: float = np.inf,
     ) -> "Market":
-        """By default there is one period, and bidders are told exactly how many auctions it has left.
+        """By default there is one period. Bidders are told exactly how many auctions theirs has left.
 
         `max_bid` is a CPM, and `cost_cap` is currency per unit of value.
         """
@@ -80,8 +79,7 @@ class Market(NamedTuple):
             time=_frozen(zeros if time is None else time, np.float64, count),
         )
         edges = np.asarray([0, count] if period_edges is None else period_edges, np.int64)
-        if auctions_left is None:
-            auctions_left = np.repeat(edges[1:], np.diff(edges)) - np.arange(count, dtype=np.float64)
+        auctions_left = np.repeat(edges[1:], np.diff(edges)) - np.arange(count, dtype=np.float64)
         clicked, known_at = _clicks_by_arrival(_frozen(click, np.bool_, count), auctions.time, click_time)
         return cls(
             auctions=auctions,

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
-from numba.extending import is_jitted
 
 from bidwright.arrays import Floats, Integers
-from bidwright.bidding.batch import batch_bids, refuse_lookahead
+from bidwright.bidding.batch import BatchChecks
 from bidwright.bidding.bidder import (
     Auction,
     Auctions,
@@ -18,6 +17,7 @@ from bidwright.bidding.bidder import (
     Feedback,
     Progress,
     Tick,
+    is_compiled,
 )
 from bidwright.bidding.shading.win_rates import WinRates
 from bidwright.compiled import kernel
@@ -72,7 +72,7 @@ class Replay:
         self.outcome = Outcome(np.empty(count, np.int64), np.empty(count, np.bool_), wanted)
         self._bidder, self._appraiser = bidder, appraiser
         self._accounts = np.zeros(1, ACCOUNT)
-        self._next_check = 0.0
+        self._checks = BatchChecks()
         self._market = self._given = market
         if appraiser is not None:  # The bidder is shown the appraiser's figures in place of the market's.
             self._value, self._pctr = np.empty(count), np.empty(count)
@@ -105,7 +105,7 @@ class Replay:
 
     def _play(self, ticks: Integers) -> None:
         bidder = self._bidder
-        if isinstance(bidder, Bidder) and (bidder.controller is None or is_jitted(bidder.controller)):
+        if isinstance(bidder, Bidder) and is_compiled(bidder):
             self._hold(ticks, bidder.rule, bidder.params, bidder.controller)
             return
         for tick in ticks:
@@ -153,10 +153,7 @@ class Replay:
         progress = progress_at(self._market, self._accounts, start)
         if start == opened:
             progress = progress._replace(budget_left=progress.budget, auctions_seen=0)
-        bids = batch_bids(bidder.bid, self._auctions(start, stop), progress)
-        if stop - start > 1 and start >= self._next_check:  # Ever more rarely, so that checks cost little.
-            refuse_lookahead(bidder.bid, self._auctions(start, stop), progress, bids)
-            self._next_check = 1.25 * start
+        bids = self._checks.bids(bidder.bid, lambda: self._auctions(start, stop), progress, start)
         return np.concatenate([[start - opened], bids])
 
 
