@@ -1,0 +1,119 @@
+"""A worker's bounded copy of what is known about users. Reading it never waits."""
+
+from bisect import bisect_right
+from collections import OrderedDict, defaultdict
+from collections.abc import Collection
+from datetime import UTC, datetime
+
+from bidwright.features.history import UserHistory
+from bidwright.serve.ledger.notices import release_time
+from bidwright.serve.ledger.user_records import USER_LIFETIME_S, UserNews, UserRecord, decode_user
+
+CACHED_USERS = 200_000
+MAX_OPEN_BIDS = 500_000
+"""How many bids of one worker can count against caps until they expire. Further ones count once billed."""
+_MAX_MISSES = 20_000
+
+_Pair = tuple[str, str]
+"""A user and a campaign."""
+
+
+class UserState:
+    """One user's record at the moment of `Users.get`, and this worker's bids for them as they come."""
+
+    __slots__ = ("_open_bids", "_record", "_user")
+
+    def __init__(self, user: str, record: UserRecord, open_bids: dict[_Pair, int]) -> None:
+        self._user, self._record, self._open_bids = user, record, open_bids
+
+    def impressions(self, campaign: str, since: float) -> int:
+        """The campaign's impressions after `since`, and its noted bids that may yet become impressions."""
+        times = self._record.shown.get(campaign)
+        count = len(times) - bisect_right(times, since) if times else 0
+        return count + self._open_bids.get((self._user, campaign), 0)
+
+    @property
+    def history(self) -> UserHistory:
+        """Built anew at each use, with times in UTC."""
+        if self._record is _NO_RECORD:
+            return _NO_HISTORY
+        history = UserHistory()
+        for click, events in enumerate(self._record.events):
+            for time, context in events:
+                history.add(datetime.fromtimestamp(time, UTC), list(context), click=bool(click))
+        history.counts = self._record.counts
+        return history
+
+
+_NO_RECORD = UserRecord()
+_NO_HISTORY = UserHistory()
+
+
+class Users:
+    """Holds the users who changed or were asked for most recently. A `Ledger` keeps it up to date.
+
+    While every stored user fits, a miss means that there is nothing to fetch.
+    Records stay encoded, which makes them small and hides them from the garbage collector.
+    """
+
+    def __init__(self, capacity: int = CACHED_USERS) -> None:
+        self.capacity = capacity
+        self._records: OrderedDict[str, str] = OrderedDict()
+        self._holds_all = True
+        self._missed: set[str] = set()
+        self._open_bids: dict[_Pair, int] = {}
+        self._expiring: defaultdict[int, dict[int, _Pair]] = defaultdict(dict)
+        self._noted = 0
+        self._now = 0.0
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def get(self, user: str) -> UserState:
+        """What is known here. If the store may know more, the next sync fetches it."""
+        if (text := self._records.get(user)) is not None:
+            self._records.move_to_end(user)
+            record = decode_user(text)
+            if self._now - record.updated <= USER_LIFETIME_S:
+                return UserState(user, record, self._open_bids)
+        elif not self._holds_all and len(self._missed) < _MAX_MISSES:
+            self._missed.add(user)
+        return UserState(user, _NO_RECORD, self._open_bids)
+
+    def note_bid(self, user: str, campaign: str, serial: int, expires: float) -> None:
+        """Count a bid as an impression until its loss, bill or expiry."""
+        if user and self._noted < MAX_OPEN_BIDS:
+            self._expiring[release_time(expires)][serial] = pair = (user, campaign)
+            self._open_bids[pair] = self._open_bids.get(pair, 0) + 1
+            self._noted += 1
+
+    def resolve_bid(self, serial: int, expires: float) -> None:
+        bucket = self._expiring.get(release_time(expires))
+        if bucket and serial in bucket:
+            self._forget(bucket.pop(serial))
+
+    def release(self, now: float) -> None:
+        self._now = now
+        for second in [second for second in self._expiring if second <= now]:
+            for pair in self._expiring.pop(second).values():
+                self._forget(pair)
+
+    def take_missed(self) -> Collection[str]:
+        missed, self._missed = self._missed, set()
+        return missed
+
+    def learn(self, news: UserNews) -> None:
+        if news.overflowed:
+            self._records.clear()  # Any of them may be out of date.
+            self._holds_all = False
+        for user, text in news.records.items():
+            self._records[user] = text
+            self._records.move_to_end(user)
+        while len(self._records) > self.capacity:
+            self._records.popitem(last=False)
+            self._holds_all = False
+
+    def _forget(self, pair: _Pair) -> None:
+        self._noted -= 1
+        if left := self._open_bids.pop(pair) - 1:
+            self._open_bids[pair] = left
