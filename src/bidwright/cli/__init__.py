@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from bidwright.cli.assign import assign, assign_experiment
 from bidwright.cli.backtest import backtest
 from bidwright.cli.compete import compete
 from bidwright.cli.demo import demo
@@ -36,6 +37,8 @@ app.command()(forecast)
 app.command()(simulate)
 app.command()(compete)
 app.command()(experiment)
+app.command()(assign)
+app.command()(assign_experiment)
 
 
 def main() -> None:

@@ -1,0 +1,121 @@
+"""Assigning users to campaigns, from paths or frames."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import nullcontext
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from bidwright.assignment.campaigns import apportion, read_campaigns
+from bidwright.assignment.greedy import RULES, assign_in_turn
+from bidwright.assignment.measures import summarise
+from bidwright.assignment.optimal import Optimum, optimise
+from bidwright.assignment.prices import CampaignPrice, Prices
+from bidwright.assignment.problem import Problem
+from bidwright.assignment.reading import read_scores
+from bidwright.assignment.results import Assignment
+from bidwright.assignment.store import temporary_store
+from bidwright.assignment.survey import survey
+from bidwright.errors import InputError
+from bidwright.logs import AuctionLog, LogSource, ReadOptions
+from bidwright.logs.options import DEFAULTS
+from bidwright.logs.tables import TableSource, find_files
+from bidwright.output import replacing
+
+if TYPE_CHECKING:
+    from bidwright.models.bundle import ModelSource
+
+METHODS = ("optimal", *RULES)
+COMPARE_UP_TO_CELLS = 20_000_000
+
+_WRITERS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
+    ".csv": pl.DataFrame.write_csv,
+    ".parquet": pl.DataFrame.write_parquet,
+}
+
+
+def assign(
+    scores: LogSource,
+    campaigns: TableSource,
+    out: str | PathLike[str] | None = None,
+    *,
+    method: str = "optimal",
+    model: "ModelSource | None" = None,
+    events: LogSource | None = None,
+    compare: bool | None = None,
+    seed: int = 0,
+    reading: ReadOptions = DEFAULTS,
+    executor: Executor | None = None,
+) -> Assignment:
+    """Give each user to one campaign, and write `user` and `campaign` to `out` (CSV or Parquet).
+
+    `scores` has `user` and a column for each campaign, or the columns `user`, `campaign` and `score`. With
+    `model` it describes the users instead, and `events` is a log of the ads that they have seen.
+
+    `compare` measures every method beside the chosen one; by default that is done up to 20 million scores.
+    Each pass over the scores is one `executor.map`, by default on a thread for each core. The answer
+    depends on `seed`, and not on the executor.
+    """
+    if (method := method.lower()) not in METHODS:
+        raise InputError(f"There is no method `{method}`. The methods are {', '.join(METHODS)}.")
+    if events is not None and model is None:
+        raise InputError("Past events are of use only to a click model. Pass --model too.")
+    if out is not None:
+        if Path(out).suffix.lower() not in _WRITERS:
+            raise InputError(f"Cannot tell a format from the name {out}. End it in {' or '.join(_WRITERS)}.")
+        check_not_an_input(out, scores, campaigns, events)
+    listed, rng = read_campaigns(campaigns), np.random.default_rng(seed)
+
+    own_threads = ThreadPoolExecutor(pl.thread_pool_size())
+    with temporary_store() as store, own_threads if executor is None else nullcontext(executor) as pool:
+        if model is None:
+            opened = read_scores(
+                scores.frame if isinstance(scores, AuctionLog) else scores, listed, store, reading
+            )
+        else:
+            from bidwright.assignment.predicted import predict_scores
+
+            opened = predict_scores(model, scores, events, listed, store, reading, pool)
+        quotas = apportion(listed.budgets, len(opened.users))
+        problem = Problem(opened, listed, quotas, *survey(opened, listed, pool, rng), pool)
+        optimum = optimise(problem, rng)
+        if compare is None:
+            compare = problem.users * len(listed) <= COMPARE_UP_TO_CELLS
+        others = assign_in_turn(problem, [name for name in RULES if compare or name == method], seed)
+        summary = summarise(problem, optimum, others, method)
+
+    names = pl.Series(listed.names).gather(others.get(method, optimum.choices))
+    frame = pl.DataFrame({"user": opened.users, "campaign": names})
+    if out is not None:
+        with replacing(out) as draft:
+            _WRITERS[draft.suffix.lower()](frame, draft)
+    return Assignment(frame, summary, _prices(problem, optimum))
+
+
+def check_not_an_input(out: str | PathLike[str], *sources: object) -> None:
+    patterns = [
+        part for source in sources for part in (source if isinstance(source, list | tuple) else [source])
+    ]
+    paths = [
+        pattern for pattern in patterns if isinstance(pattern, str | PathLike) and "://" not in str(pattern)
+    ]
+    if paths and Path(out).exists() and any(Path(out).samefile(file) for file in find_files(paths)):
+        raise InputError(f"{out} is one of the inputs, and would be lost. Choose another file to write.")
+
+
+def _prices(problem: Problem, optimum: Optimum) -> Prices:
+    campaigns = problem.campaigns
+    columns = (
+        campaigns.names,
+        campaigns.goals,
+        problem.normalisation.means.tolist(),
+        problem.normalisation.scales.tolist(),
+        [price if price < np.inf else None for price in optimum.prices.tolist()],
+        optimum.tie_weights.tolist(),
+        (campaigns.views & (problem.eligible == problem.users)).tolist(),
+    )
+    return Prices(tuple(CampaignPrice(*cells) for cells in zip(*columns, strict=True)))

@@ -1,0 +1,56 @@
+"""A place for scores that had to be parsed or computed, so that this is done once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+import numpy as np
+
+from bidwright.assignment.blocks import Block, FileBlock, MemoryBlock
+from bidwright.errors import InputError
+
+MEMORY_BYTES = 1 << 30
+
+
+class Store:
+    """Keeps the first gigabyte in memory, and the rest in a folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._free_bytes, self._files = folder, MEMORY_BYTES, 0
+
+    def fits(self, size_bytes: int) -> bool:
+        """Whether so much more may stay in memory. It is counted either way."""
+        self._free_bytes -= size_bytes
+        return self._free_bytes >= 0
+
+    def new_path(self) -> Path:
+        self._files += 1
+        return self._folder / str(self._files)
+
+    @contextmanager
+    def writing(self, path: Path, mode: str = "wb") -> Iterator[IO[bytes]]:
+        try:
+            with path.open(mode) as file:
+                yield file
+        except OSError as error:
+            raise InputError(
+                f"Cannot keep the scores in {self._folder.parent}: {error.strerror or error}. "
+                "Set TMPDIR to a folder with more room."
+            ) from error
+
+    def keep(self, block: MemoryBlock) -> Block:
+        if self.fits(sum(column.nbytes for column in block.scores)):
+            return block
+        path = self.new_path()
+        with self.writing(path) as file:
+            for column in block.scores:
+                np.save(file, column)
+        return FileBlock(path, block.size, len(block.scores))
+
+
+@contextmanager
+def temporary_store() -> Iterator[Store]:
+    with TemporaryDirectory(prefix="bidwright-scores-") as folder:
+        yield Store(Path(folder))
