@@ -7,7 +7,7 @@ import numpy as np
 from bidwright.arena.settlement import Accounts
 from bidwright.arrays import Floats
 from bidwright.budget import Flight, SlotPlan, Terms, TrafficForecast, TrafficHistory
-from bidwright.budget.schedule import Schedule
+from bidwright.budget.schedule import Schedule, Totals
 from bidwright.money import Nanos
 
 
@@ -42,7 +42,7 @@ class Timetable:
             for advertiser, schedule in self._schedules.items():
                 account = accounts[advertiser]
                 self._spent[advertiser] += int(account["budget"] - account["left"])
-                allowance = schedule.open(self._stretch, self._spent[advertiser])
+                allowance = schedule.open(self._stretch, Totals(self._spent[advertiser]))
                 account["budget"] = account["left"] = allowance.budget
                 account["opened"], account["threshold"] = auction, allowance.threshold
             self._stretch += 1

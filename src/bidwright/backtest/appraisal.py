@@ -1,41 +1,73 @@
-"""Lets the click model's Bayesian layer learn, during a replay, from the impressions that were bought."""
+"""Click probabilities that depend on what a strategy has bought, as a live bidder's do."""
+
+from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
+from scipy.special import expit
 
 from bidwright.arrays import Floats
-from bidwright.backtest.sources import Learning
 from bidwright.bidding.bidder import Feedback
-from bidwright.clicks import ClickPosterior, Scored
+from bidwright.clicks import Scored
+from bidwright.clicks.tracking import ROUND_S, Tracker
 
-_WAIT_FOR_CLICK_S = 300
+_ROUND_WITHOUT_TIMES = 2000
+"""In auctions. In a log with no times, every click is known at once."""
 
 
-class LearningAppraiser:
-    """One strategy's own posterior. An impression is judged once its click has had time to arrive."""
+class Scores(Protocol):
+    """A click model's view of the replayed auctions."""
 
-    def __init__(self, posterior: ClickPosterior, auctions: Scored, how: Learning, seed: int) -> None:
-        self._posterior, self._auctions, self._how = posterior, auctions, how
-        self._rng = np.random.default_rng(seed)
-        self._waiting, self._bought_at = np.empty(0, np.int64), np.empty(0)
-        self._now: float | None = None
+    def ahead(self, start: int, stop: int) -> int:
+        """Score as many of these auctions as can be without their results, and return the next one."""
+
+    def bought(self, rows: list[int]) -> None: ...
+
+    scored: Scored
+
+
+class SharedScores:
+    """Those that no purchase changes."""
+
+    def __init__(self, scored: Scored) -> None:
+        self.scored = scored
+
+    def ahead(self, start: int, stop: int) -> int:
+        return stop
+
+    def bought(self, rows: list[int]) -> None:
+        pass
+
+
+class OwnAppraiser:
+    """One strategy's own scores, its own Bayesian layer on top of them, or both."""
+
+    def __init__(self, scores: Scores, tracker: Tracker | None, times: Floats | None) -> None:
+        self._scores, self._tracker, self._times = scores, tracker, times
+        self._pctr: Callable[[Scored], Floats] = tracker.pctr if tracker else lambda each: expit(each.logits)
 
     def pctr(self, start: int, stop: int) -> Floats:
-        auctions = self._auctions.take(slice(start, stop))
-        if self._how == "thompson":
-            return self._posterior.thompson(auctions, self._rng)
-        return self._posterior.upper_bound(auctions) if self._how == "ucb" else self._posterior.mean(auctions)
+        if self._tracker is not None:
+            stop = min(stop, self._enter_round(self._tracker, start))
+        return self._pctr(self._scores.scored.take(slice(start, self._scores.ahead(start, stop))))
 
     def learn(self, feedback: Feedback) -> None:
-        times = feedback.auctions.time
-        now, before = times[-1], times[0] if self._now is None else self._now
-        waiting = np.append(self._waiting, feedback.first + np.flatnonzero(feedback.won))
-        bought_at = np.append(self._bought_at, times[feedback.won])
-        clicked = np.isin(waiting, feedback.clicked)
-        # In a log with no times, every click is known at once.
-        unclicked = ~clicked & ((bought_at <= now - _WAIT_FOR_CLICK_S) | (now == 0))
-        # A click that comes later still is counted too, beside the miss that it was taken for.
-        judged = np.append(feedback.clicked, waiting[unclicked])
-        labels = np.arange(len(judged)) < len(feedback.clicked)
-        self._posterior.update(self._auctions.take(judged), labels, now - before)
-        self._waiting, self._bought_at = waiting[~clicked & ~unclicked], bought_at[~clicked & ~unclicked]
-        self._now = now
+        won = np.flatnonzero(feedback.won)
+        rows = (feedback.first + won).tolist()
+        self._scores.bought(rows)
+        if self._tracker is not None:
+            ids, logits = self._scores.scored
+            for row, time in zip(rows, feedback.auctions.time[won].tolist(), strict=True):
+                self._tracker.bought(row, time, ids[row].tobytes(), logits[row])
+            for row in feedback.clicked.tolist():
+                self._tracker.clicked(row)
+
+    def _enter_round(self, tracker: Tracker, row: int) -> int:
+        """Learn, if this auction begins a round. Returns the first auction of the next."""
+        if self._times is None:
+            if row % _ROUND_WITHOUT_TIMES == 0:
+                tracker.learn(tracker.lesson(np.inf, 0))
+            return (row // _ROUND_WITHOUT_TIMES + 1) * _ROUND_WITHOUT_TIMES
+        if lesson := tracker.lesson_at(self._times[row]):
+            tracker.learn(lesson)
+        return int(np.searchsorted(self._times, (self._times[row] // ROUND_S + 1) * ROUND_S))

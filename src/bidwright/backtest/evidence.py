@@ -1,13 +1,15 @@
 """Settles where a backtest's pCTR, prices and training data come from, so that nothing leaks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bidwright.arrays import Floats, Integers
+from bidwright.arrays import Integers
+from bidwright.backtest.briefing import traffic_of
 from bidwright.backtest.orders import Orders
+from bidwright.backtest.past import fitted_price_model, past_auctions
 from bidwright.backtest.scored import (
     Rules,
     cost_nanos,
@@ -15,7 +17,6 @@ from bidwright.backtest.scored import (
     has_first_price,
     hours_of_week,
     refusal_to_replay,
-    seconds,
     uncertain_prices,
 )
 from bidwright.backtest.sources import Sources
@@ -33,6 +34,11 @@ if TYPE_CHECKING:  # Models take a second to import, so that waits until one is 
     from bidwright.backtest.valuation import Valuer
     from bidwright.clicks import ClickModel
     from bidwright.prices import PriceModel
+
+_HISTORY_NOTES = {
+    "log": "Users' histories come from all of the log's earlier rows, not only those bought.",
+    "own": "Each strategy bid by histories of what it had bought. Value and the optimum use the log's.",
+}
 
 
 @dataclass(frozen=True)
@@ -133,9 +139,7 @@ class _Inquiry:
         if past is not None and not past.has_pctr:
             self.notes.append("The training data has no pCTR, so tuning took all auctions to be worth alike.")
         if valuer is not None and valuer.click.uses_history:
-            self.notes.append(
-                "Users' histories come from all of the log's earlier rows, not only those bought."
-            )
+            self.notes.append(_HISTORY_NOTES[self.sources.history])
         if self.sources.learn:
             self.notes.append(
                 "Each strategy corrected its click probabilities from what it bought. Value and the "
@@ -147,7 +151,7 @@ class _Inquiry:
             flight=self.split.flight,
             cost=cost_nanos(replayed),
             past=past,
-            traffic=_traffic(self.split.earlier if self.training is None else self.training),
+            traffic=traffic_of(self.split.earlier if self.training is None else self.training),
             win_curves=self._win_curves(rows) if has_first_price(replayed, self.rules) else None,
             appraisers=valuer.appraisers(log, rows) if valuer else None,
             pctr_source=f"the {valuer.click.name} click model" if valuer else "the log's pctr column",
@@ -160,7 +164,7 @@ class _Inquiry:
         """One that bidders may use, having seen none of the replayed auctions."""
         if self.saved_price_model or self.training is None or not self.training.has("price"):
             return self.saved_price_model
-        return _fit_price_model(self.training, self.sources.seed)
+        return fitted_price_model(self.training, self.sources.seed)
 
     def _hold_back(self, for_model: bool) -> AuctionLog:
         if for_model and not self.split.log.has("click"):
@@ -197,7 +201,7 @@ class _Inquiry:
         offered = self.sources.model is not None or self.sources.train is not None
         if not (offered if asked is None else asked) or not len(uncertain_prices(log)[0]):
             return log
-        model = self.price_model or (_fit_price_model(log, self.sources.seed) if asked else None)
+        model = self.price_model or (fitted_price_model(log, self.sources.seed) if asked else None)
         if model is None:
             return log
         from bidwright.backtest.pricing import with_estimated_prices
@@ -216,33 +220,6 @@ class _Inquiry:
             return PastAuctions.from_totals(self.totals)
         if self.training is None or refusal_to_replay(self.training):
             return None
-        training = self._estimated(self.training)
-        scored = (
-            self.valuer.rehearsal(training) if self.valuer else training if training.has("pctr") else None
+        return past_auctions(
+            self._estimated(self.training), self.valuer, self.saved_price_model, self.sources.seed
         )
-        past = PastAuctions.from_log(training, scored)
-
-        def forecasts(bids: Floats) -> tuple[Floats, Floats]:
-            from bidwright.backtest.pricing import forecast_by_value
-
-            model = saved or _fit_price_model(past.rehearsal, seed)
-            return forecast_by_value(model, past.rehearsal, bids)
-
-        # Not through `self`, which would keep the whole logs in memory.
-        saved, seed = self.saved_price_model, self.sources.seed
-        return replace(past, forecasts=forecasts)
-
-
-def _fit_price_model(log: AuctionLog, seed: int) -> "PriceModel":
-    from bidwright.prices import fit_price_model
-
-    return fit_price_model(log, seed=seed)
-
-
-def _traffic(log: AuctionLog) -> TrafficHistory | None:
-    times = seconds(log, "time")
-    if times is None or not len(times):
-        return None
-    return TrafficHistory.of(
-        times, log.timezone, log.frame["weight"].to_numpy() if log.has("weight") else None
-    )

@@ -30,6 +30,7 @@ class Orders:
     dayparts: Sequence[str]
     max_cpc: float | None
     max_cpa: float | None
+    planner: str | None = None
 
     def __post_init__(self) -> None:
         totals, days = self._totals, self._days
@@ -42,10 +43,11 @@ class Orders:
         if self.episode is not None and (self.episode < 1 or self.timed_option or self.pacing != "value"):
             raise InputError(
                 "--episode takes a number of auctions above 0, with --budget or --budget-share. "
-                "It has no clock, so it cannot go with a daily budget, a budget change, dayparts or --pacing."
+                "It has no clock, so it cannot go with a daily budget, a budget change, dayparts, a planner "
+                "or --pacing."
             )
         require_positive(max_cpc=self.max_cpc, max_cpa=self.max_cpa)
-        Terms(pacing=self.pacing, dayparts=parse_dayparts(self.dayparts))
+        Terms(pacing=self.pacing, dayparts=parse_dayparts(self.dayparts), planner=self.planner)
 
     @property
     def timed_option(self) -> str | None:
@@ -54,6 +56,7 @@ class Orders:
             "--daily-budget": self._days,
             "--budget-change": self.budget_changes,
             "--daypart": self.dayparts,
+            "--planner": self.planner,
         }
         return next((option for option, value in given.items() if value), None)
 
@@ -79,6 +82,7 @@ class Orders:
                 changes=tuple(changes),
                 pacing=self.pacing,
                 dayparts=parse_dayparts(self.dayparts),
+                planner=self.planner,
             )
             for total in self._totals or [None]
             for daily in self._days or [None]

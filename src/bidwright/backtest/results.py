@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from bidwright.backtest.stage import Renewal
+from bidwright.backtest.briefing import Renewal
 
 
 class Curves(msgspec.Struct, frozen=True):

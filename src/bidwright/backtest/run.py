@@ -12,7 +12,7 @@ from bidwright.backtest.orders import Orders, Share, listed
 from bidwright.backtest.results import Backtest
 from bidwright.backtest.scorecard import Scorecard
 from bidwright.backtest.scored import ESTIMATED, Rules
-from bidwright.backtest.sources import Goal, Learning, Sources
+from bidwright.backtest.sources import Goal, Histories, Learning, Sources
 from bidwright.backtest.stage import Stage
 from bidwright.backtest.trials import run_trials
 from bidwright.bidding import StrategyLike
@@ -36,6 +36,7 @@ def backtest(
     budget_changes: Mapping[Moment, float] | None = None,
     episode: int | None = None,
     pacing: Pacing = "value",
+    planner: str | None = None,
     dayparts: str | Sequence[str] | None = None,
     max_bid: float | None = None,
     max_cpc: float | None = None,
@@ -46,6 +47,7 @@ def backtest(
     click_model: str = "auto",
     goal: Goal = "click",
     learn: Learning | None = None,
+    history: Histories = "log",
     estimate_prices: bool | None = None,
     auction: AuctionType | None = None,
     ties: Ties = "win",
@@ -77,6 +79,7 @@ def backtest(
         listed(dayparts),
         max_cpc,
         max_cpa,
+        planner,
     )
     rules = Rules(auction, ties, notice_delay, max_bid, orders.cost_cap(goal))
     named = [find_strategy(strategy) for strategy in listed(strategies)]
@@ -92,6 +95,7 @@ def backtest(
         end,
         reading or ReadOptions(),
         seed,
+        history,
     )
     evidence = gather_evidence(
         sources, orders, rules, must_tune=any(each.strategy.needs_training for each in named)

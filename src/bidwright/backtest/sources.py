@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 Goal = Literal["click", "conversion"]
 Learning = Literal["track", "thompson", "ucb"]
 """Bid by the Bayesian layer's mean, by a draw from it, or by its upper bound."""
+Histories = Literal["log", "own"]
+"""Users' histories hold all of the log's earlier events, or only what the strategy bought."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,13 @@ class Sources:
     end: Moment | None
     reading: ReadOptions
     seed: int
+    history: Histories = "log"
 
     def __post_init__(self) -> None:
         if self.goal not in get_args(Goal) or self.learn not in (None, *get_args(Learning)):
             raise InputError("`goal` must be click or conversion, and `learn` track, thompson or ucb.")
+        if self.history not in get_args(Histories):
+            raise InputError("`history` must be log or own.")
 
     @property
     def needs_click_model(self) -> bool:

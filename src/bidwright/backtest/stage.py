@@ -1,36 +1,27 @@
 """Everything that the strategies of one backtest share, and how one of them is run on it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Literal, NamedTuple, Self
+from typing import Self
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from bidwright.backtest.briefing import Money, brief_by_clock, brief_by_count, money_of
 from bidwright.backtest.evidence import Evidence
 from bidwright.backtest.scored import Rules, market_of
 from bidwright.bidding import BatchBidder, Bidder, Briefing
-from bidwright.budget import Flight, Terms, TrafficForecast
+from bidwright.budget import Flight, Terms
 from bidwright.errors import InputError
 from bidwright.market.delivery import Allowances, Clock, deliver
 from bidwright.market.exchange import Outcome
 from bidwright.market.market import Market, read_only
 from bidwright.market.optimum import Optimum, hindsight_optimum
 from bidwright.market.replay import replay
-from bidwright.money import Nanos, to_currency
-
-Renewal = Literal["flight", "day", "episode"]
+from bidwright.money import Nanos
 
 _ONE_DAY = Flight(0.0, 86_400.0, ZoneInfo("UTC"))
-
-
-class Money(NamedTuple):
-    renewal: Renewal
-    periods: int
-    per_period: Nanos
-    """The most that one period may spend."""
-    total: Nanos
 
 
 @dataclass(frozen=True)
@@ -64,16 +55,10 @@ class Stage:
         return Fraction(int(self.market.period_edges[1]), len(self.evidence.log))
 
     def money(self, terms: Terms) -> Money:
-        """A budget that changes counts at its last value if it is a total, and day by day if it is daily."""
         if self.clock is None:
             episodes, each = len(self.market.period_edges) - 1, Nanos(terms.total or 0)
             return Money("episode", episodes, each, Nanos(each * episodes))
-        flight = self.clock.flight
-        total, _ = terms.budgets_at(flight.end - 1e-3)
-        if terms.daily is None:
-            return Money("flight", 1, Nanos(int(total)), Nanos(int(total)))
-        days = [terms.budgets_at(end - 1e-3)[1] for end in (*flight.midnights(), flight.end)]
-        return Money("day", len(days), Nanos(int(max(days))), Nanos(int(min(total, sum(days)))))
+        return money_of(self.clock.flight, terms)
 
     def optimum(self, terms: Terms) -> Optimum:
         money, market = self.money(terms), self.market
@@ -85,21 +70,10 @@ class Stage:
         )
 
     def briefing(self, terms: Terms) -> Briefing:
-        """Knows nothing of a later change of budget."""
-        money, clock, past = self.money(replace(terms, changes=())), self.clock, self.evidence.past
-        budget = Nanos(money.total // money.periods)
-        told = int(self.market.period_edges[1]) if clock is None or clock.told else None
-        training = None
-        if past is not None:
-            # With no times to go by, the best guess is that the flight is as long as the training log.
-            expected = told or past.auctions / money.periods
-            if told is None and clock is not None and clock.history is not None:
-                traffic = TrafficForecast(clock.flight, clock.history, terms.dayparts)
-                expected = (
-                    traffic.expected(np.array([clock.flight.start, clock.flight.end]))[0] / money.periods
-                )
-            training = past.training(self.rules, budget, max(expected, 1))
-        return Briefing(to_currency(budget), told, training, self.rules.cost_cap)
+        clock, past = self.clock, self.evidence.past
+        if clock is None or clock.told:
+            return brief_by_count(self.money(terms), int(self.market.period_edges[1]), past, self.rules)
+        return brief_by_clock(clock.flight, terms, past, clock.history, self.rules)
 
     def play(self, bidder: Bidder | BatchBidder, terms: Terms) -> tuple[Outcome, Allowances]:
         appraiser = self.evidence.appraisers() if self.evidence.appraisers else None

@@ -1,16 +1,20 @@
 """Values a log's auctions with click and conversion models."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from bidwright.arrays import Floats, Integers
-from bidwright.backtest.appraisal import LearningAppraiser
-from bidwright.backtest.scored import for_replay
+from bidwright.backtest.appraisal import OwnAppraiser, Scores, SharedScores
+from bidwright.backtest.own_history import OwnHistories
+from bidwright.backtest.scored import for_replay, seconds
 from bidwright.backtest.sources import Sources
 from bidwright.backtest.training import rehearsal_step
 from bidwright.clicks import ClickFit, ClickModel, ConversionModel, fit_click_model, fit_conversion_model
+from bidwright.clicks.tracking import Tracker
 from bidwright.errors import InputError
 from bidwright.logs import AuctionLog
 from bidwright.market.replay import Appraisers
@@ -53,11 +57,23 @@ class Valuer:
 
     def appraisers(self, log: AuctionLog, rows: Integers) -> Appraisers | None:
         how, seed = self.sources.learn, self.sources.seed
-        if how is None:
+        own = self.sources.history == "own" and self.click.uses_history and log.has("user")
+        if how is None and not own:
             return None
-        log.require("click", "--learn")
-        auctions = self.click.score(log, start=rows[0]).take(rows - rows[0])
-        return lambda: LearningAppraiser(self.click.posterior(), auctions, how, seed)
+        if how is not None:
+            log.require("click", "--learn")
+        scores: Callable[[], Scores] = (
+            partial(OwnHistories, self.click, log.take(rows))
+            if own
+            else partial(SharedScores, self.click.score(log, start=rows[0]).take(rows - rows[0]))
+        )
+        times = seconds(for_replay(log).take(rows), "time")
+
+        def appraiser() -> OwnAppraiser:
+            tracker = Tracker(self.click.posterior(), how, seed) if how else None
+            return OwnAppraiser(scores(), tracker, times)
+
+        return appraiser
 
     def _valued(self, log: AuctionLog, rows: Integers, pctr: Floats, kept: AuctionLog) -> AuctionLog:
         """These rows of `kept`, with `pctr`, and with `value` as the worth of a click."""

@@ -135,3 +135,11 @@ class BatchBidder:
 def is_compiled(bidder: Bidder | BatchBidder) -> bool:
     """Whether it can run from tick to tick without Python."""
     return isinstance(bidder, Bidder) and (bidder.controller is None or is_jitted(bidder.controller))
+
+
+def tell(bidder: Bidder | BatchBidder, feedback: Feedback, progress: Progress) -> None:
+    """End a tick from Python."""
+    if isinstance(bidder, BatchBidder):
+        bidder.observe(feedback, progress)
+    elif bidder.controller is not None:
+        bidder.controller(feedback, progress, bidder.params)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -58,6 +59,10 @@ class Flight:
 
     def hours(self) -> tuple[Floats, Integers]:
         """Cut the flight at each full hour: the edges, and each piece's hour of the week from Monday."""
+        return self._hours
+
+    @cached_property
+    def _hours(self) -> tuple[Floats, Integers]:
         on_the_hour = self.local(self.start).replace(minute=0, second=0, microsecond=0).timestamp()
         edges = np.concatenate([[self.start], np.arange(on_the_hour + 3600, self.end, 3600), [self.end]])
         return edges, np.array([24 * edge.weekday() + edge.hour for edge in map(self.local, edges[:-1])])

@@ -30,6 +30,15 @@ class Allowance(NamedTuple):
     """What the flight or day has left, of which `budget` may be a part."""
 
 
+class Totals(NamedTuple):
+    """Running totals over the flight so far."""
+
+    spent: int
+    """In nanos."""
+    value: float = 0.0
+    auctions: int = 0
+
+
 class Schedule:
     """Cuts the flight at `edges`, wherever an allowance may change. Open the stretches in order."""
 
@@ -43,26 +52,32 @@ class Schedule:
         self._open_seconds = np.cumulative_sum(open_seconds, include_initial=True)
         changes = [time for time, _ in terms.changes if flight.start < time < flight.end]
         self.edges = np.unique(np.concatenate([self._periods, changes, self._steps(flight)]))
+        self._period, self._resumed = -1, False
         self._spent_before_period = 0
         self._period_budget = 0
-        self._paced_from = (
-            0.0,
-            0,
-        )  # The share of the period's time, and its spend, when the plan was last set.
+        # The share of the period's time, and its spend, when the plan was last set.
+        self._paced_from = (0.0, 0)
         self._last_budget: float | None = None
 
-    def open(self, stretch: int, spent: int) -> Allowance:
-        """`spent` is the flight's spend so far, in nanos."""
-        now = self.edges[stretch]
+    def resume(self, time: float, spent_before_today: int) -> int:
+        """Begin in mid-flight, as a live bidder does. Returns the stretch to open first."""
+        self._period = int(np.searchsorted(self._periods, time, "right")) - 1
+        self._spent_before_period = spent_before_today if self._terms.daily else 0
+        self._resumed = True
+        return int(np.searchsorted(self.edges, time, "right")) - 1
+
+    def open(self, stretch: int, totals: Totals) -> Allowance:
+        now, spent = self.edges[stretch], totals.spent
         period = int(np.searchsorted(self._periods, now, "right")) - 1
         opens, closes = self._periods[period : period + 2]
         ahead = self.edges[stretch : np.searchsorted(self.edges, closes) + 1]
         clock = np.interp([opens, *ahead], self._hour_edges, self._open_seconds)
         elapsed = (clock[1:] - clock[0]) / max(clock[-1] - clock[0], 1e-9)
-        if now == opens:
-            self._spent_before_period = spent
+        begins, self._resumed = self._resumed or period != self._period, False
+        if period != self._period:
+            self._period, self._spent_before_period = period, spent
         in_period = spent - self._spent_before_period
-        if now == opens or self._terms.budgets_at(now) != self._terms.budgets_at(self.edges[stretch - 1]):
+        if begins or self._terms.budgets_at(now) != self._terms.budgets_at(self.edges[stretch - 1]):
             self._period_budget = self._budget_of(period, now)
             self._paced_from = (elapsed[0], in_period)
         left = Nanos(max(self._period_budget - in_period, 0))

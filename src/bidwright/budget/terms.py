@@ -22,6 +22,8 @@ class Terms:
     """Times, in rising order, at which `total` takes a new value; or `daily`, if there is no total."""
     pacing: Pacing = "value"
     dayparts: Flags = field(default_factory=lambda: ALWAYS)
+    planner: str | None = None
+    """Splits each day's money over its stages, from the results of earlier days."""
 
     def __post_init__(self) -> None:
         if self.pacing not in get_args(Pacing):

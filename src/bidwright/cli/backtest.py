@@ -32,6 +32,14 @@ def backtest(
         Literal["value", "even", "ahead", "asap"],
         typer.Option(help="Spend where it buys the most, or to a plan.", rich_help_panel=_TERMS),
     ] = "value",
+    planner: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Plan each day's hours from earlier days, as `plan` does.",
+            rich_help_panel=_TERMS,
+        ),
+    ] = None,
     daypart: Annotated[
         list[str] | None,
         typer.Option(
@@ -80,6 +88,13 @@ def backtest(
         Literal["track", "thompson", "ucb"] | None,
         typer.Option(help="Follow drift from bought results, or explore as well.", rich_help_panel=_LEARNING),
     ] = None,
+    history: Annotated[
+        Literal["log", "own"],
+        typer.Option(
+            help="Users' histories: the log's earlier rows, or only what the strategy bought, as live.",
+            rich_help_panel=_LEARNING,
+        ),
+    ] = "log",
     episode: Annotated[
         int | None,
         typer.Option(metavar="N", help="Renew the budget every N auctions.", rich_help_panel=_MARKET),
@@ -127,6 +142,7 @@ def backtest(
         budget_changes=options.pairs(budget_change, "--budget-change", "2013-06-12T12:00=500", float),
         episode=episode,
         pacing=pacing,
+        planner=planner,
         dayparts=daypart,
         max_bid=max_bid,
         max_cpc=max_cpc,
@@ -137,6 +153,7 @@ def backtest(
         click_model=click_model,
         goal=goal,
         learn=learn,
+        history=history,
         estimate_prices=estimate_prices,
         auction=auction,
         notice_delay=notice_delay,

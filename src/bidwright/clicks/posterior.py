@@ -47,8 +47,11 @@ class ClickPosterior:
 
     def thompson(self, auctions: Scored, rng: np.random.Generator) -> Floats:
         """pCTRs under one draw from the belief. On average their odds are those of `mean`."""
-        draw = rng.normal(-self._variances / 2, np.sqrt(self._variances))
-        return expit(self._logits(auctions) + sum_over(draw, auctions.ids))
+        return expit(auctions.logits + sum_over(self.draw(rng), auctions.ids))
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        """A correction to the logit for each id."""
+        return self._means + rng.normal(-self._variances / 2, np.sqrt(self._variances))
 
     def upper_bound(self, auctions: Scored, deviations: float = 1.0) -> Floats:
         """Optimistic pCTRs, for UCB exploration."""

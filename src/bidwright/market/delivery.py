@@ -9,7 +9,7 @@ import numpy as np
 from bidwright.arrays import Floats, Integers
 from bidwright.bidding.bidder import BatchBidder, Bidder
 from bidwright.budget import Flight, Terms, TrafficForecast, TrafficHistory
-from bidwright.budget.schedule import Schedule
+from bidwright.budget.schedule import Schedule, Totals
 from bidwright.market.exchange import Outcome
 from bidwright.market.market import Market, read_only
 from bidwright.market.replay import Appraiser, Replay
@@ -52,7 +52,7 @@ def deliver(
     first_ticks = np.searchsorted(run.ticks[:, 1], rows)
     allowed = []
     for stretch, (start, stop) in enumerate(pairwise(rows)):
-        allowance = schedule.open(stretch, run.spent)
+        allowance = schedule.open(stretch, Totals(run.spent, run.value, int(start)))
         if start == stop:
             continue
         if clock.told:

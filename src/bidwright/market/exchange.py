@@ -12,7 +12,7 @@ from bidwright.bidding.bidder import Auction, Auctions, BidRule, Controller, Fee
 from bidwright.bidding.fixed import fixed_bid
 from bidwright.bidding.linear import linear_bid
 from bidwright.bidding.pointers import controller_pointer, rule_pointer
-from bidwright.bidding.shading.win_curves import best_forecast_bid
+from bidwright.bidding.shading.win_curves import WinCurves, best_forecast_bid
 from bidwright.bidding.shading.win_rates import WinRates, best_learned_bid, learn_win_rates
 from bidwright.compiled import inlined, kernel
 from bidwright.market.market import Market
@@ -56,14 +56,17 @@ def hold_auctions(
     account: Account,
     win_rates: WinRates,
     outcome: Outcome,
+    *,
+    learns: bool = True,
 ) -> None:
-    """Fill in the outcome of these ticks. The controller must be compiled.
+    """Fill in the outcome of these ticks. The controller must be compiled. Unless `learns`, neither it nor
+    the win rates hear of any result.
 
     A bid is cut to the money that is neither spent nor reserved, and no winner pays more than its bid, so
     nothing can overspend.
     """
     bidder = rule_pointer(rule), _SIMPLE_RULES.get(rule, 0), params, controller_pointer(controller)
-    reports = controller is not None or len(win_rates.counts) > 0
+    reports = learns and (controller is not None or len(win_rates.counts) > 0)
     _compiled_loop(rule)(market, ticks, *bidder, reports, shades, account, win_rates, outcome)
 
 
@@ -135,13 +138,14 @@ def _hold(
         if plain:
             bid = min(bid_nanos(cpm), limit - spent)
         else:
-            shaded = (
-                _shaded(market, win_rates, number, auction, cpm) if shades and auction.first_price else cpm
-            )
-            offer = min(bid_nanos(shaded), market.max_bid_nanos)
-            bid = max(min(offer, limit - spent - reserved, _under_cap(cap, spent, bought + auction.value)), 0)
+            offer = cpm
+            if shades and auction.first_price:
+                offer = shaded(market.win_curves, number, win_rates, number, auction, cpm)
+                offer += market.margin_nanos / NANOS_PER_CPM * (offer > 0)
+            room = min(limit - spent - reserved, under_cap(cap, spent, bought + auction.value))
+            bid, wanted = within_limits(cpm, offer, market.max_bid_nanos, room)
             if len(wanted_cpm):
-                wanted_cpm[row] = cpm if bid == offer else bid / NANOS_PER_CPM
+                wanted_cpm[row] = wanted
         # 1 or 0, as the sign bit of the shortfall. The compiler would turn a comparison into a branch, and no
         # processor can predict who wins an auction.
         won = (max(price[row] + market.margin_nanos, 1) - 1 - bid) >> 63 & 1
@@ -162,7 +166,15 @@ def _hold(
 
 
 @kernel
-def _under_cap(nanos_per_value: float, spent: int, value: float) -> int:
+def within_limits(asked: float, offer: float, max_bid: int, room: int) -> tuple[int, float]:
+    """The bid in nanos and `Feedback.wanted`, from the rule's CPM before and after shading."""
+    most = min(bid_nanos(offer), max_bid)
+    bid = max(min(most, room), 0)
+    return bid, asked if bid == most else bid / NANOS_PER_CPM
+
+
+@kernel
+def under_cap(nanos_per_value: float, spent: int, value: float) -> int:
     """The highest bid at which a win, bringing the value bought up to this, would keep to the cost cap."""
     return bid_nanos(
         (nanos_per_value * value - spent) / NANOS_PER_CPM if nanos_per_value < np.inf else MAX_CPM
@@ -175,14 +187,15 @@ def bid_nanos(cpm: float) -> int:
 
 
 @kernel
-def _shaded(market: Market, win_rates: WinRates, row: int, auction: Auction, worth: float) -> float:
+def shaded(
+    curves: WinCurves, row: int, win_rates: WinRates, number: int, auction: Auction, worth: float
+) -> float:
+    """The first-price bid on the auction with this `number`: by its `row` of the curves, if there are any."""
     if worth == 0:
         return 0.0
-    if len(market.win_curves):
-        bid = best_forecast_bid(market.win_curves, row, worth, auction.floor)
-    else:
-        bid = best_learned_bid(win_rates, worth, auction.value, auction.floor, row)
-    return bid + market.margin_nanos / NANOS_PER_CPM if bid > 0 else 0.0
+    if len(curves):
+        return best_forecast_bid(curves, row, worth, auction.floor)
+    return best_learned_bid(win_rates, worth, auction.value, auction.floor, number)
 
 
 @kernel

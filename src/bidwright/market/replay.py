@@ -1,6 +1,7 @@
 """Takes a bidder through a market: in one compiled run if it can, and otherwise tick by tick."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -16,10 +17,10 @@ from bidwright.bidding.bidder import (
     Controller,
     Feedback,
     Progress,
-    Tick,
     is_compiled,
+    tell,
 )
-from bidwright.bidding.shading.win_rates import WinRates
+from bidwright.bidding.shading.win_rates import WinRates, learn_win_rates
 from bidwright.compiled import kernel
 from bidwright.market.exchange import (
     ACCOUNT,
@@ -32,14 +33,12 @@ from bidwright.market.market import NO_KNOWN_PRICE, Market, read_only
 from bidwright.market.ticks import WHOLE_PERIOD, cut_into_ticks
 from bidwright.money import Nanos
 
-_ROUND = Tick(auctions=2000, seconds=600)
-"""How often an appraiser learns."""
-
 
 class Appraiser(Protocol):
     """A bidder's own click probabilities, which may learn from what it buys."""
 
-    def pctr(self, start: int, stop: int) -> Floats: ...
+    def pctr(self, start: int, stop: int) -> Floats:
+        """Of these auctions, or of as many of the first as need none of each other's results."""
 
     def learn(self, feedback: Feedback) -> None: ...
 
@@ -84,57 +83,64 @@ class Replay:
         """As far as the bidder has been told."""
         return Nanos(int(self._accounts["spent"][0]))
 
+    @property
+    def value(self) -> float:
+        """Bought, as far as the bidder has been told."""
+        return float(self._accounts["value"][0])
+
     def play(self, ticks: Integers, budget: Nanos, threshold: float = 0.0) -> None:
         """Play the next of `self.ticks`. Each period that opens among them gets `budget`."""
         self._accounts["budget"], self._accounts["threshold"] = budget, threshold
-        if self._appraiser is None:
-            self._play(ticks)
-            return
-        given, starts = self._given.auctions, ticks[:, 1]
-        new_round = (np.diff(starts // _ROUND.auctions) > 0) | (
-            np.diff(given.time[starts] // _ROUND.seconds) > 0
-        )
-        for some in np.split(ticks, np.flatnonzero(new_round) + 1):
-            rows = slice(some[0, 1], some[-1, 2])
-            self._pctr[rows] = self._appraiser.pctr(rows.start, rows.stop)
-            self._value[rows] = given.value[rows] / given.pctr[rows] * self._pctr[rows]
-            reported = self._settled
-            self._play(some)
-            if feedback := self._feedback_since(reported):
-                self._appraiser.learn(feedback)
-
-    def _play(self, ticks: Integers) -> None:
         bidder = self._bidder
-        if isinstance(bidder, Bidder) and is_compiled(bidder):
-            self._hold(ticks, bidder.rule, bidder.params, bidder.controller)
+        if isinstance(bidder, Bidder) and is_compiled(bidder) and self._appraiser is None:
+            self._hold(ticks, bidder.rule, bidder.params, bidder.controller, learns=True)
             return
-        for tick in ticks:
+        for opened, start, stop in ticks.tolist():
             reported = self._settled
-            if isinstance(bidder, BatchBidder):
-                self._hold(tick[None], _prepared_bid, self._prepare_bids(bidder, *tick))
-            else:
-                self._hold(tick[None], bidder.rule, bidder.params)
+            self._play_tick(opened, start, stop)
             if feedback := self._feedback_since(reported):
-                progress = progress_at(self._market, self._accounts, tick[2] - 1)
-                if isinstance(bidder, BatchBidder):
-                    bidder.observe(feedback, progress)
-                elif bidder.controller is not None:
-                    bidder.controller(feedback, progress, bidder.params)
+                self._report(feedback, progress_at(self._market, self._accounts, stop - 1))
+
+    def _play_tick(self, opened: int, start: int, stop: int) -> None:
+        bidder, appraiser = self._bidder, self._appraiser
+        progress = progress_at(self._market, self._accounts, start)
+        if start == opened:
+            progress = progress._replace(budget_left=progress.budget, auctions_seen=0)
+        while start < stop:
+            end, reported = self._appraise(appraiser, start, stop) if appraiser else stop, self._settled
+            part = np.array([[opened, start, end]])
+            if isinstance(bidder, BatchBidder):
+                bids = self._checks.bids(bidder.bid, partial(self._auctions, start, end), progress, start)
+                self._hold(part, _prepared_bid, np.concatenate([[start - opened], bids]))
+            else:
+                self._hold(part, bidder.rule, bidder.params)
+            if appraiser and (feedback := self._feedback_since(reported)):
+                appraiser.learn(feedback)
+            start = end
+
+    def _appraise(self, appraiser: Appraiser, start: int, stop: int) -> int:
+        """Returns how far the appraiser got."""
+        pctr, given = appraiser.pctr(start, stop), self._given.auctions
+        rows = slice(start, start + len(pctr))
+        self._pctr[rows], self._value[rows] = pctr, given.value[rows] / given.pctr[rows] * pctr
+        return int(rows.stop)
+
+    def _report(self, feedback: Feedback, progress: Progress) -> None:
+        if len(self._win_rates.counts):
+            learn_win_rates(self._win_rates, feedback)
+        tell(self._bidder, feedback, progress)
 
     def _hold(
-        self, ticks: Integers, rule: BidRule, params: Floats, controller: Controller | None = None
+        self,
+        ticks: Integers,
+        rule: BidRule,
+        params: Floats,
+        controller: Controller | None = None,
+        *,
+        learns: bool = False,
     ) -> None:
-        hold_auctions(
-            self._market,
-            ticks,
-            rule,
-            params,
-            controller,
-            self._shades,
-            self._accounts,
-            self._win_rates,
-            self.outcome,
-        )
+        state = self._accounts, self._win_rates, self.outcome
+        hold_auctions(self._market, ticks, rule, params, controller, self._shades, *state, learns=learns)
 
     @property
     def _settled(self) -> int:
@@ -147,14 +153,6 @@ class Replay:
     def _auctions(self, start: int, stop: int) -> Auctions:
         """Copies, for the reason that feedback is."""
         return Auctions(*(column[start:stop].copy() for column in self._market.auctions))  # type: ignore[arg-type]
-
-    def _prepare_bids(self, bidder: BatchBidder, opened: int, start: int, stop: int) -> Floats:
-        """The parameters of `_prepared_bid`."""
-        progress = progress_at(self._market, self._accounts, start)
-        if start == opened:
-            progress = progress._replace(budget_left=progress.budget, auctions_seen=0)
-        bids = self._checks.bids(bidder.bid, lambda: self._auctions(start, stop), progress, start)
-        return np.concatenate([[start - opened], bids])
 
 
 @kernel

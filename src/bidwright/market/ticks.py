@@ -17,14 +17,20 @@ def cut_into_ticks(market: Market, tick: Tick) -> Integers:
 
 
 @kernel
+def tick_end(start: int, time: float, auctions: int, seconds: float, warm_up: bool) -> tuple[int, float]:
+    """The auction number and the time before which a tick ends, given those of its first auction."""
+    length = min(auctions, 2 + start // 8) if warm_up else auctions
+    return start + length, (np.floor(time / seconds) + 1) * seconds
+
+
+@kernel
 def _cut(period_edges: Integers, time: Floats, auctions: int, seconds: float, warm_up: bool) -> Integers:
     ticks = []
     for period in range(len(period_edges) - 1):
         start = opened = period_edges[period]
         while start < period_edges[period + 1]:
-            length = min(auctions, 2 + start // 8) if warm_up else auctions
-            stop = min(start + length, period_edges[period + 1])
-            deadline = (np.floor(time[start] / seconds) + 1) * seconds
+            stop, deadline = tick_end(start, time[start], auctions, seconds, warm_up)
+            stop = min(stop, period_edges[period + 1])
             if time[start] < deadline <= time[stop - 1]:
                 stop = start + 1
                 while time[stop] < deadline:

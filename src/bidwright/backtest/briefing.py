@@ -1,0 +1,65 @@
+"""What a strategy is told before a flight, whether that is replayed or live."""
+
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from bidwright.backtest.scored import Rules, seconds
+from bidwright.backtest.training import PastAuctions
+from bidwright.bidding import Briefing
+from bidwright.budget import Flight, Terms, TrafficForecast, TrafficHistory
+from bidwright.logs import AuctionLog
+from bidwright.money import Nanos, to_currency
+
+Renewal = Literal["flight", "day", "episode"]
+
+
+class Money(NamedTuple):
+    renewal: Renewal
+    periods: int
+    per_period: Nanos
+    """The most that one period may spend."""
+    total: Nanos
+
+
+def money_of(flight: Flight, terms: Terms) -> Money:
+    """A budget that changes counts at its last value if it is a total, and day by day if it is daily."""
+    total, _ = terms.budgets_at(flight.end - 1e-3)
+    if terms.daily is None:
+        return Money("flight", 1, Nanos(int(total)), Nanos(int(total)))
+    days = [terms.budgets_at(end - 1e-3)[1] for end in (*flight.midnights(), flight.end)]
+    return Money("day", len(days), Nanos(int(max(days))), Nanos(int(min(total, sum(days)))))
+
+
+def brief_by_count(money: Money, auctions: int, past: PastAuctions | None, rules: Rules) -> Briefing:
+    """For periods whose length in auctions is told."""
+    return replace(_briefing(money, auctions, past, rules), auctions=auctions)
+
+
+def brief_by_clock(
+    flight: Flight, terms: Terms, past: PastAuctions | None, traffic: TrafficHistory | None, rules: Rules
+) -> Briefing:
+    """Knows nothing of a later change of budget."""
+    money = money_of(flight, replace(terms, changes=()))
+    # With no times to go by, the best guess is that the flight is as long as the training log.
+    auctions = float(past.auctions) if past else 0.0
+    if past is not None and traffic is not None:
+        forecast = TrafficForecast(flight, traffic, terms.dayparts)
+        [auctions] = forecast.expected(np.array([flight.start, flight.end]))
+    return _briefing(money, auctions / money.periods, past, rules)
+
+
+def traffic_of(log: AuctionLog) -> TrafficHistory | None:
+    times = seconds(log, "time")
+    if times is None or not len(times):
+        return None
+    return TrafficHistory.of(
+        times, log.timezone, log.frame["weight"].to_numpy() if log.has("weight") else None
+    )
+
+
+def _briefing(money: Money, auctions: float, past: PastAuctions | None, rules: Rules) -> Briefing:
+    budget = Nanos(money.total // money.periods)
+    training = past.training(rules, budget, max(auctions, 1)) if past else None
+    return Briefing(to_currency(budget), None, training, rules.cost_cap)

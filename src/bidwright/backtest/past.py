@@ -1,0 +1,58 @@
+"""Turns a training log into what strategies may learn from it, for a replay or for a live flight."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from bidwright.arrays import Floats
+from bidwright.backtest.briefing import traffic_of
+from bidwright.backtest.scored import Rules, refusal_to_replay, uncertain_prices
+from bidwright.backtest.sources import Goal, Sources
+from bidwright.backtest.training import PastAuctions
+from bidwright.budget import TrafficHistory
+from bidwright.errors import InputError
+from bidwright.logs import AuctionLog, LogSource, ReadOptions
+
+if TYPE_CHECKING:  # Models take a second to import, so that waits until one is needed.
+    from bidwright.backtest.valuation import Valuer
+    from bidwright.models import Models
+    from bidwright.prices import PriceModel
+
+
+def read_past(
+    train: LogSource, models: "Models | None", goal: Goal, reading: ReadOptions
+) -> tuple[PastAuctions, TrafficHistory | None]:
+    """What `backtest` would make of this `train` and `model`."""
+    from bidwright.backtest.pricing import with_estimated_prices
+    from bidwright.backtest.valuation import Valuer
+
+    sources = Sources(train, train, models, "auto", goal, None, None, None, None, reading, seed=0)
+    log = sources.read(train, Rules()).in_time_order()
+    if refusal := refusal_to_replay(log):
+        raise InputError(f"Strategies cannot be tuned. {refusal}")
+    price_model = models.price if models else None
+    if len(uncertain_prices(log)[0]):
+        log = with_estimated_prices(price_model or fitted_price_model(log, sources.seed), log, sources.seed)
+    valuer = Valuer(models.click, models.conversion, sources) if models and models.click else None
+    return past_auctions(log, valuer, price_model, sources.seed), traffic_of(log)
+
+
+def past_auctions(
+    training: AuctionLog, valuer: "Valuer | None", price_model: "PriceModel | None", seed: int
+) -> PastAuctions:
+    """What strategies may learn from a training log, in time order, whose prices can be replayed."""
+    scored = valuer.rehearsal(training) if valuer else training if training.has("pctr") else None
+    past = PastAuctions.from_log(training, scored)
+
+    def forecasts(bids: Floats) -> tuple[Floats, Floats]:
+        from bidwright.backtest.pricing import forecast_by_value
+
+        model = price_model or fitted_price_model(past.rehearsal, seed)
+        return forecast_by_value(model, past.rehearsal, bids)
+
+    return replace(past, forecasts=forecasts)
+
+
+def fitted_price_model(log: AuctionLog, seed: int) -> "PriceModel":
+    from bidwright.prices import fit_price_model
+
+    return fit_price_model(log, seed=seed)
