@@ -237,6 +237,25 @@ def test_a_quiet_sync_writes_nothing(start, store, monkeypatch):
     assert (worker.ledger.available == 25_600).all()
 
 
+def test_a_failed_sync_leaves_its_errands_for_the_next(start, store, monkeypatch):
+    def fail():
+        raise StoreUnavailable
+
+    bidder, other = start(budget()), start()
+    bidder.tell("bill", bidder.bid(), 70)
+    bidder.sync()
+    other.sync()
+    other.set_budgets(budget(total=0))
+    other.tell("loss", bidder.bid())
+    with monkeypatch.context() as patch:
+        patch.setattr(store.backend, "transaction", fail)
+        with pytest.raises(StoreUnavailable):
+            other.sync()
+    other.sync()
+    bidder.sync()
+    assert (other.ledger.spent_total[0], bidder.ledger.reserved[0]) == (70, 0)
+
+
 def test_a_failing_listener_loses_nothing(start, caplog):
     worker = start(budget())
     worker.ledger.on_notice = lambda notice: 1 / 0

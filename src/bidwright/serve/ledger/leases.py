@@ -78,7 +78,8 @@ class Leases:
                 self._floats[:, row] = old_floats[:, source.row]
             else:
                 # Until there is evidence, every reserved nano is expected to be billed.
-                self.cost_share[row], self._billed[row], self._resolved[row] = 1, *[budget.max_bid_nanos] * 2
+                self.cost_share[row] = 1
+                self._billed[row] = self._resolved[row] = budget.max_bid_nanos
             if lease:
                 self._nanos[:, row] = old_nanos[:, lease.row]
             else:
@@ -87,6 +88,7 @@ class Leases:
             self._max_bid[row] = budget.max_bid_nanos
             self._rows.append(lease)
             self._named[budget.campaign, budget.day] = lease
+        # Only now, because a new day's lease copies from its predecessor's old row.
         for row, (lease, budget) in enumerate(zip(self._rows, (*budgets, *past), strict=True)):
             lease.row, lease.budget = row, budget
             self._show(lease)
