@@ -7,12 +7,19 @@ from os import PathLike
 from pathlib import Path
 
 from bidwright.errors import InputError
+from bidwright.scratch import full_disk_explained, scratch_folder
+from bidwright.stores import Url, locate
 
 
 @contextmanager
-def replacing(path: str | PathLike[str]) -> Iterator[Path]:
+def replacing(path: str | PathLike[str] | Url) -> Iterator[Path]:
     """Yield a draft path, which takes the place of `path` only if the block ends without an error."""
-    target = Path(path)
+    target = locate(path)
+    if isinstance(target, Url):
+        with scratch_folder() as scratch, full_disk_explained():
+            yield scratch / target.name
+            target.upload(scratch / target.name)
+        return
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         # Beside the target, because a rename is atomic only within one file system.

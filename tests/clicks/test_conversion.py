@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from bidwright.clicks import fit_conversion_model
+from bidwright.clicks.conversion import recorded_until
 from bidwright.logs import read_log
 
 DAY_US = 86_400 * 10**6
@@ -41,7 +42,7 @@ def test_recent_clicks_are_not_taken_as_failures():
 
 def test_it_predicts_the_conversions_that_a_log_had_time_to_see():
     model, fresh = fit_conversion_model(read_log(clicks())), read_log(clicks(seed=1))
-    observed = model.predict_observed(fresh, np.arange(len(fresh)))
+    observed = model.predict_observed(fresh, recorded_until(fresh))
     assert observed.sum() == pytest.approx(fresh.frame["conversion"].sum(), rel=0.06)
     np.testing.assert_allclose(
         model.predict_requests(fresh.frame[-3:].to_dicts()), model.predict(fresh, start=11_997)

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bidwright.clicks.metrics import auc, curves, score
+from bidwright.clicks.tally import Tally
 
 
 @given(st.lists(st.tuples(st.integers(1, 5), st.booleans(), st.integers(1, 9)), max_size=30))
@@ -13,7 +14,7 @@ def test_auc_is_the_weighted_share_of_pairs_in_order(rows):
     pairs = np.outer(weights * labels, weights * (1 - labels))
     expected = np.average((1 + np.sign(predicted[:, None] - predicted)) / 2, weights=pairs)
     assert auc(predicted, labels, weights)[0] == pytest.approx(expected)
-    roc = curves(predicted / 6, labels, weights)
+    roc = curves(Tally.of(predicted / 6, labels, weights))
     assert np.trapezoid(roc.true_positive_rate, roc.false_positive_rate) == pytest.approx(expected, abs=0.01)
 
 

@@ -15,7 +15,7 @@ FIRST_ROWS = np.arange(50)
 
 
 def anlp(model, log):
-    return score_prices(model, log, np.arange(len(log))).anlp
+    return score_prices(model, log).anlp
 
 
 def worst_error(model, log, bids):
@@ -141,7 +141,7 @@ def test_chunks_cover_the_rows_in_order(model, later):
 
 def test_scores_of_a_censored_log_use_its_own_bids(model, later):
     log = with_bids(later)
-    scores = score_prices(model, log, np.arange(len(log)))
+    scores = score_prices(model, log)
     assert not scores.bids_drawn
     assert scores.exact_rows == log.frame["won"].sum()
     assert scores.c_index > 0.85

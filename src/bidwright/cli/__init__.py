@@ -10,6 +10,7 @@ import typer
 from bidwright.cli.assign import assign, assign_experiment
 from bidwright.cli.backtest import backtest
 from bidwright.cli.compete import compete
+from bidwright.cli.convert import convert
 from bidwright.cli.demo import demo
 from bidwright.cli.evaluate import evaluate
 from bidwright.cli.experiment import experiment
@@ -28,6 +29,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(inspect)
+app.command()(convert)
 app.command()(backtest)
 app.command()(train)
 app.command()(train_policy)

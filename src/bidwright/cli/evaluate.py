@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -7,11 +6,9 @@ from bidwright.cli import options
 
 
 def evaluate(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Models saved by `train`.")],
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="Models saved by `train`.")],
     logs: options.Logs,
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write an HTML page with plots.")
-    ] = None,
+    report: Annotated[str | None, typer.Option(metavar="FILE", help="Write an HTML page with plots.")] = None,
     in_sample: Annotated[
         bool, typer.Option("--in-sample", help="Score rows that the models were trained on, too.")
     ] = False,

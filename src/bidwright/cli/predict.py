@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,10 +7,10 @@ from bidwright.errors import InputError
 
 
 def predict(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Models saved by `train`.")],
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="Models saved by `train`.")],
     logs: options.Logs,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Gets a row for each auction: .csv or .parquet.")
+        str | None, typer.Option(metavar="FILE", help="Gets a row for each auction: .csv or .parquet.")
     ] = None,
     explain: Annotated[
         int | None,
@@ -38,8 +37,8 @@ def predict(
         attribution = models.explain_prediction(folder, logs, explain - 1, reading=reading)
         (options.print_json if json else print_attribution)(attribution)
         return
-    predictions = models.predict(folder, logs, out, reading=reading)
+    written = models.write_predictions(folder, logs, str(out), reading=reading)
     if json:
-        options.print_json({"path": str(out), "rows": predictions.height, "columns": predictions.columns})
+        options.print_json(written)
     else:
-        print(f"Wrote {out}: {predictions.height:,} rows of {', '.join(predictions.columns)}.")
+        print(f"Wrote {out}: {written.rows:,} rows of {', '.join(written.columns)}.")

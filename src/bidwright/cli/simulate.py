@@ -1,5 +1,4 @@
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -14,7 +13,7 @@ def simulate(
     auctions: Annotated[int, typer.Option(metavar="N", help="How many rows to write.")],
     days: Annotated[int, typer.Option(metavar="D", help="How many days they cover.")],
     out: Annotated[
-        Path,
+        str,
         typer.Option(metavar="FILE", help="Ends in .parquet, or in .csv, .tsv or .jsonl, with .gz or not."),
     ],
     seed: options.Seed = 0,

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -8,7 +7,7 @@ from bidwright.cli import options
 
 def train(
     logs: options.Logs,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to save the models in.")],
+    out: Annotated[str, typer.Option(metavar="DIR", help="The folder to save the models in.")],
     click_model: Annotated[
         str, typer.Option(metavar="NAME", help="auto, logistic, fm, ffm, deepfm, transformer-fm or none.")
     ] = "auto",
@@ -23,7 +22,15 @@ def train(
         typer.Option(help="What a bid equal to the price did. Default: lose, unless the log shows one win."),
     ] = None,
     update: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Go on from these saved models; LOG holds new rows.")
+        str | None, typer.Option(metavar="DIR", help="Go on from these saved models; LOG holds new rows.")
+    ] = None,
+    checkpoints: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DIR",
+            help="Save each step here, so that the same command can take up after a kill. "
+            "Default: in --out, for a million rows or more.",
+        ),
     ] = None,
     seed: options.Seed = 0,
     columns: options.Columns = None,
@@ -45,6 +52,7 @@ def train(
         update=update,
         seed=seed,
         reading=reading,
+        checkpoints=checkpoints,
     ).summary
     if json:
         options.print_json(summary)

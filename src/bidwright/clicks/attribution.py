@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from bidwright.clicks.context import rows_in_context
 from bidwright.clicks.model import ClickModel
 from bidwright.errors import InputError
 from bidwright.features.fields import PADDING
 from bidwright.features.history import UserHistory
 from bidwright.features.inputs import Inputs
-from bidwright.logs.log import AuctionLog
+from bidwright.logs.shards import AnyLog, sharded
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,12 @@ class Attribution:
     """The strongest first."""
 
 
-def attribute(model: ClickModel, log: AuctionLog, row: int) -> Attribution:
+def attribute(model: ClickModel, log: AnyLog, row: int) -> Attribution:
     """Account for the prediction at position `row` of `log`."""
     if not 0 <= row < len(log):
         raise InputError(f"{log.name} has no row {row + 1}: its rows run from 1 to {len(log):,}.")
-    return _attribute(model, model.inputs(log).of(np.array([row])), log.frame.row(row, named=True))
+    alone = rows_in_context(model, sharded(log), np.array([row]))
+    return _attribute(model, model.inputs(alone).of(np.array([0])), alone.frame.row(0, named=True))
 
 
 def attribute_request(

@@ -5,6 +5,7 @@ converted when the log ends may yet do so, and is no plain failure.
 """
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,11 +17,12 @@ from scipy.special import expit, logit
 from bidwright.arrays import Floats
 from bidwright.clicks.delay import Delay
 from bidwright.clicks.logistic import Logistic
-from bidwright.clicks.sampling import labelled, row_weights
+from bidwright.clicks.sampling import is_labelled, row_weights
 from bidwright.features.encoder import Encoder
 from bidwright.features.inputs import Inputs, LogInputs
 from bidwright.learning.examples import Examples
 from bidwright.logs.log import AuctionLog
+from bidwright.logs.shards import AnyLog, Matches, sharded
 from bidwright.progress import track
 
 _MAX_CLICKS = 100_000
@@ -49,12 +51,12 @@ class ConversionModel(msgspec.Struct, frozen=True):
     def predict_requests(self, requests: Sequence[Mapping[str, Any]]) -> Floats:
         return self._chances(Inputs(self.encoder.encode_requests(requests)))
 
-    def predict_observed(self, log: AuctionLog, rows: NDArray[np.int64]) -> Floats:
-        """For clicked `rows`, the probability of a conversion before `log` ends."""
-        inputs = LogInputs(log, self.encoder).of(rows)
-        if self.delay is None or not _has_delays(log):
+    def predict_observed(self, clicks: AuctionLog, end: datetime | None) -> Floats:
+        """For clicked rows, the probability of a conversion by `end`, which is from `recorded_until`."""
+        inputs = LogInputs(clicks, self.encoder).of(np.arange(len(clicks)))
+        if self.delay is None or end is None:
             return self._chances(inputs)
-        elapsed_s = _seconds_from_click(log, rows, pl.lit(_end(log)))
+        elapsed_s = _seconds_from_click(clicks, pl.lit(end))
         return self._chances(inputs) * -np.expm1(self.delay.log_survival(inputs, elapsed_s))
 
     def _chances(self, inputs: Inputs) -> Floats:
@@ -62,28 +64,32 @@ class ConversionModel(msgspec.Struct, frozen=True):
 
 
 def fit_conversion_model(
-    log: AuctionLog, *, seed: int = 0, previous: ConversionModel | None = None
+    log: AnyLog, *, seed: int = 0, previous: ConversionModel | None = None
 ) -> ConversionModel | None:
     """Fit to the clicks of `log`, from `previous` if given. Returns `previous` if none of them converted."""
     if not (log.has("click") and log.has("conversion")):
         return previous
-    rows = np.flatnonzero(log.frame["click"].to_numpy() & labelled(log))
-    if len(rows) > _MAX_CLICKS:
-        rows = np.random.default_rng(seed).choice(rows, _MAX_CLICKS, replace=False)
-    converted = log.frame["conversion"].gather(rows).to_numpy()
+    log = sharded(log)
+    clicked = Matches(log, pl.col("click") & is_labelled(log))
+    if len(clicked) > _MAX_CLICKS:
+        ranks = np.random.default_rng(seed).choice(len(clicked), _MAX_CLICKS, replace=False)
+    else:
+        ranks = np.arange(len(clicked))
+    sample, rows = log.take(clicked.at(ranks)), np.arange(len(ranks))
+    converted = sample.frame["conversion"].to_numpy()
     if not converted.any():
         return previous
     waits_s = None
-    if _has_delays(log):
+    if end := recorded_until(log):
         # A conversion of unknown time is taken to have had the longest delay that it could.
-        waits_s = _seconds_from_click(log, rows, pl.col("conversion_time").fill_null(_end(log)))
-    weights = row_weights(log, rows)
+        waits_s = _seconds_from_click(sample, pl.col("conversion_time").fill_null(end))
+    weights = row_weights(sample, rows)
     clicks = _Clicks(converted, weights / weights.mean(), waits_s)
     if previous is None:
-        start = _untrained(Encoder.fit(log.take(rows)), clicks)
+        start = _untrained(Encoder.fit(sample), clicks)
     else:
-        start = msgspec.structs.replace(previous, encoder=previous.encoder.extended(log.take(rows)))
-    return _fit(start, LogInputs(log, start.encoder).of(rows), clicks)
+        start = msgspec.structs.replace(previous, encoder=previous.encoder.extended(sample))
+    return _fit(start, LogInputs(sample, start.encoder).of(rows), clicks)
 
 
 def _untrained(encoder: Encoder, clicks: _Clicks) -> ConversionModel:
@@ -112,16 +118,16 @@ def _fit(start: ConversionModel, inputs: Inputs, clicks: _Clicks) -> ConversionM
     return ConversionModel(start.encoder, chance, start.base_logit, delay)
 
 
-def _has_delays(log: AuctionLog) -> bool:
-    return log.has("time") and log.has("conversion_time") and log.frame["conversion_time"].count() > 0
+def recorded_until(log: AnyLog) -> datetime | None:
+    """The latest moment up to which conversions are known to have been recorded. None if none is timed."""
+    if not (log.has("time") and log.has("conversion_time")):
+        return None
+    latest = sharded(log).summary(auction=pl.col("time").max(), conversion=pl.col("conversion_time").max())
+    auction, conversion = latest.max().row(0)
+    return None if conversion is None else max(auction, conversion)
 
 
-def _end(log: AuctionLog) -> Any:
-    """The latest moment up to which conversions are known to have been recorded."""
-    return log.frame.select(pl.max_horizontal("time", "conversion_time").max()).item()
-
-
-def _seconds_from_click(log: AuctionLog, rows: NDArray[np.int64], until: pl.Expr) -> Floats:
-    clicked = pl.coalesce(*filter(log.has, ("click_time", "time")))
-    seconds = log.frame[rows].select((until - clicked).dt.total_microseconds() / 1e6).to_series()
+def _seconds_from_click(clicks: AuctionLog, until: pl.Expr) -> Floats:
+    clicked = pl.coalesce(*filter(clicks.has, ("click_time", "time")))
+    seconds = clicks.frame.select((until - clicked).dt.total_microseconds() / 1e6).to_series()
     return seconds.clip(0).to_numpy()

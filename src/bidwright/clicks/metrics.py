@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import msgspec
 import numpy as np
-from scipy.special import xlog1py, xlogy
 
 from bidwright.arrays import Floats
+from bidwright.clicks.tally import Tally, log_losses
 
 Z_95 = 1.96
 _CURVE_POINTS = 200
@@ -47,26 +47,32 @@ class Curves(msgspec.Struct, frozen=True):
 
 
 def score(predicted: Floats, labels: Floats, weights: Floats) -> Scores:
-    rate = float(np.average(labels, weights=weights))
+    return scores_of(Tally.of(predicted, labels, weights))
+
+
+def scores_of(tally: Tally) -> Scores:
+    total = Tally(*(part.sum() for part in tally))
+    weight = float(total.hits + total.misses)
+    rate = float(total.hits / weight)
     area, area_interval, ratio, ratio_interval = None, None, None, None
     if 0 < rate < 1:
-        area, error = auc(predicted, labels, weights)
+        area, error = auc_of(tally)
         if np.isfinite(error):
             area_interval = max(area - Z_95 * error, 0), min(area + Z_95 * error, 1)
     if rate > 0:
-        ratio = float(np.average(predicted, weights=weights)) / rate
-        # The variance of a ratio of sums, by the delta method.
-        residuals = weights * (labels - predicted / ratio)
-        spread = float(np.exp(Z_95 * np.sqrt(np.sum(residuals**2)) / np.sum(weights * labels)))
+        ratio = float(total.expected / total.hits)
+        # The variance of a ratio of sums, by the delta method: the sum of w² (y - p / ratio)².
+        squares = total.hit_squares - 2 * total.products / ratio + total.expected_squares / ratio**2
+        spread = float(np.exp(Z_95 * np.sqrt(squares.clip(min=0)) / total.hits))
         ratio_interval = ratio / spread, ratio * spread
     return Scores(
-        rows=len(labels),
-        events=int(labels.sum()),
+        rows=int(total.rows),
+        events=int(total.events),
         rate=rate,
         auc=area,
         auc_interval=area_interval,
-        log_loss=_log_loss(predicted, labels, weights),
-        baseline_log_loss=_log_loss(rate, labels, weights),
+        log_loss=float(total.loss / weight),
+        baseline_log_loss=float(log_losses(rate, rate)),
         calibration=ratio,
         calibration_interval=ratio_interval,
     )
@@ -76,43 +82,53 @@ def auc(
     predicted: Floats, labels: Floats, weights: Floats, rival: Floats | None = None
 ) -> tuple[float, float]:
     """The AUC and its standard error (DeLong 1988); or, given a `rival`'s predictions, those of the lead."""
-    places = _placements(predicted, labels, weights)
-    if rival is not None:
-        places = places - _placements(rival, labels, weights)
-    area, variance = float(np.average(places, weights=weights * labels)), 0.0
-    for side in (labels == 1, labels == 0):
-        shares, count = weights[side] / weights[side].sum(), side.sum()
-        variance += (
-            np.sum((shares * (places[side] - area)) ** 2) * count / (count - 1) if count > 1 else np.inf
-        )
-    return area, float(np.sqrt(variance))
+    if rival is None:
+        return auc_of(Tally.of(predicted, labels, weights))
+
+    def placements(own: Floats) -> Floats:
+        tally = Tally.of(own, labels, weights)
+        (of_hits, of_misses), ranks = _placements(tally), np.searchsorted(tally.levels, own)
+        return np.where(labels == 1, of_hits[ranks], of_misses[ranks])
+
+    # The leads take the place of predictions, so that rows with the same lead are summed.
+    leads = Tally.of(placements(predicted) - placements(rival), labels, weights)
+    return _mean_placement(leads, leads.levels, leads.levels)
 
 
-def curves(predicted: Floats, labels: Floats, weights: Floats) -> Curves:
+def auc_of(tally: Tally) -> tuple[float, float]:
+    return _mean_placement(tally, *_placements(tally))
+
+
+def curves(tally: Tally) -> Curves:
     """The ROC curve, and bands that are each expected to hold a tenth of the events."""
-    values, ranks = np.unique(-predicted, return_inverse=True)
-    hits, rows, squares = (np.bincount(ranks, x) for x in (weights * labels, weights, weights**2 * labels))
-    true, false = (np.concatenate([[0], x.cumsum()]) / (x.sum() or 1) for x in (hits, rows - hits))
+    hits, misses, squares, expected = (
+        part[::-1] for part in (tally.hits, tally.misses, tally.hit_squares, tally.expected)
+    )
+    true, false = (np.concatenate([[0], x.cumsum()]) / (x.sum() or 1) for x in (hits, misses))
     points = np.unique(np.searchsorted(true + false, np.linspace(0, (true + false)[-1], _CURVE_POINTS)))
 
-    expected = -values * rows
     edges = np.searchsorted(expected.cumsum(), np.arange(1, _BANDS) / _BANDS * expected.sum())
     bands = []
-    for start, stop in pairwise(np.unique([0, *edges, len(values)])):
-        sums = [float(x[start:stop].sum()) for x in (rows, expected, hits, squares)]
+    for start, stop in pairwise(np.unique([0, *edges, len(hits)])):
+        sums = [float(x[start:stop].sum()) for x in (hits + misses, expected, hits, squares)]
         bands.append(Band(sums[1] / sums[0], sums[2] / sums[0], Z_95 * sums[3] ** 0.5 / sums[0]))
     return Curves(false[points].tolist(), true[points].tolist(), bands[::-1])
 
 
-def _placements(predicted: Floats, labels: Floats, weights: Floats) -> Floats:
-    """For each row, the share of the other class that it is rightly ordered against. A tie counts half."""
-    ranks = np.unique(predicted, return_inverse=True)[1]
-    hits, misses = np.bincount(ranks, weights * labels), np.bincount(ranks, weights * (1 - labels))
-    misses_below = (misses.cumsum() - misses / 2) / misses.sum()
-    hits_above = 1 - (hits.cumsum() - hits / 2) / hits.sum()
-    places: Floats = np.where(labels == 1, misses_below[ranks], hits_above[ranks])
-    return places
+def _placements(tally: Tally) -> tuple[Floats, Floats]:
+    """For an event at each level, and for its absence, the share of the other class that it is rightly
+    ordered against. A tie counts half.
+    """
+    hits, misses = tally.hits, tally.misses
+    return (misses.cumsum() - misses / 2) / misses.sum(), 1 - (hits.cumsum() - hits / 2) / hits.sum()
 
 
-def _log_loss(predicted: Floats | float, labels: Floats, weights: Floats) -> float:
-    return -float(np.average(xlogy(labels, predicted) + xlog1py(1 - labels, -predicted), weights=weights))
+def _mean_placement(tally: Tally, of_hits: Floats, of_misses: Floats) -> tuple[float, float]:
+    area, variance = float(np.average(of_hits, weights=tally.hits)), 0.0
+    for places, weights, squares, count in (
+        (of_hits, tally.hits, tally.hit_squares, tally.events.sum()),
+        (of_misses, tally.misses, tally.miss_squares, tally.rows.sum() - tally.events.sum()),
+    ):
+        spread = np.sum(squares * (places - area) ** 2) / weights.sum() ** 2
+        variance += spread * count / (count - 1) if count > 1 else np.inf
+    return area, float(np.sqrt(variance))

@@ -1,5 +1,7 @@
 """What each named click model is made of, before it is trained."""
 
+import polars as pl
+
 from bidwright.clicks.calibration import Calibration
 from bidwright.clicks.interactions import Interactions, NetworkSettings
 from bidwright.clicks.logistic import Logistic
@@ -9,6 +11,7 @@ from bidwright.errors import InputError
 from bidwright.features.encoder import Encoder
 from bidwright.features.layout import Layout
 from bidwright.logs.log import AuctionLog
+from bidwright.logs.shards import ShardedLog, distinct
 
 CLICK_MODELS = ("auto", "logistic", "fm", "ffm", "deepfm", "transformer-fm")
 
@@ -22,11 +25,16 @@ def check_name(name: str) -> None:
 
 
 def untrained(
-    name: str, encoder: Encoder, log: AuctionLog, sample: Sample, settings: NetworkSettings
+    name: str,
+    encoder: Encoder,
+    log: ShardedLog,
+    sample: Sample,
+    sampled: AuctionLog,
+    settings: NetworkSettings,
 ) -> ClickModel:
     linear, architecture = [Logistic.untrained(encoder)], None if name in ("auto", "logistic") else name
     if name == "auto" and sample.labels.sum() >= _MIN_CLICKS_FOR_INTERACTIONS:
-        if log.has("campaign") and log.frame["campaign"].gather(sample.rows).n_unique() > 1:
+        if log.has("campaign") and sampled.frame["campaign"].n_unique() > 1:
             linear.append(Logistic.untrained(encoder, crossed_slot=encoder.slot_of("campaign")))
         architecture = _promising_architecture(encoder, log)
     interactions = Interactions(architecture, Layout.of(encoder), settings) if architecture else None
@@ -35,9 +43,9 @@ def untrained(
     return ClickModel(name, encoder, tuple(linear), interactions, Calibration(sample.base_logit, slopes))
 
 
-def _promising_architecture(encoder: Encoder, log: AuctionLog) -> str | None:
+def _promising_architecture(encoder: Encoder, log: ShardedLog) -> str | None:
     if log.has("user"):
-        users = log.frame["user"]
-        if users.count() - users.drop_nulls().n_unique() >= _MIN_RETURNING_SHARE * len(log):
+        returning = log.count(pl.col("user").is_not_null()) - len(distinct(log.select("user"), "user"))
+        if returning >= _MIN_RETURNING_SHARE * len(log):
             return "transformer-fm"
     return "fm" if len(encoder.fields) > 1 else None

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bidwright.features.encoder import Encoder
 from bidwright.features.history import History, LogHistories
+from bidwright.features.stored_history import HISTORY_COLUMNS, StoredHistories
 from bidwright.logs.log import AuctionLog
 from bidwright.progress import track
 
@@ -30,7 +31,10 @@ class LogInputs:
     def __init__(self, log: AuctionLog, encoder: Encoder, *, history: bool = False) -> None:
         encoder.check(log)
         self._log, self._encoder = replace(log, frame=log.frame.select(encoder.columns)), encoder
-        self._histories = LogHistories(log, encoder) if history else None
+        self._histories: LogHistories | StoredHistories | None = None
+        if history:
+            stored = all(map(log.has, HISTORY_COLUMNS))
+            self._histories = StoredHistories(log) if stored else LogHistories(log, encoder)
 
     def of(self, rows: NDArray[np.int64]) -> Inputs:
         if self._encoder.columns:

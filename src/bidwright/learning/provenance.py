@@ -1,8 +1,9 @@
 """Recognising the rows that a model was trained on, so that they are never scored unawares."""
 
 import zlib
-from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
+from itertools import pairwise
 from typing import Self
 
 import msgspec
@@ -10,9 +11,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from bidwright.arrays import Flags
 from bidwright.errors import InputError
 from bidwright.features.values import as_items, as_text, factorize
 from bidwright.logs.log import AuctionLog
+from bidwright.logs.shards import ROW, AnyLog, ShardedLog, in_time_order, sharded
 
 Hashes = NDArray[np.uint64]
 
@@ -36,12 +39,14 @@ class Provenance(msgspec.Struct, frozen=True):
     row_times: Hashes
 
     @classmethod
-    def of(cls, log: AuctionLog, columns: tuple[str, ...]) -> Self:
+    def of(cls, log: AnyLog, columns: tuple[str, ...]) -> Self:
         columns = tuple(column for column in columns if column != "time") or ("click",)
         length = min(_RUN_LENGTH, len(log))
         starts = np.linspace(0, len(log) - length, min(_RUNS, len(log) // length)).astype(np.int64)
-        order = time_order(log)
-        sample = log.frame[order[(starts[:, None] + np.arange(length)).ravel()]]
+        log = sharded(log)
+        order = in_time_order(log.select("time").numbered())
+        places = order.take((starts[:, None] + np.arange(length)).ravel()).frame[ROW].to_numpy()
+        sample = log.select(*columns, "time").take(places).frame
         features, times = _feature_hashes(sample, columns), _times(sample)
         rows = _mix(features, times)
         changes = np.count_nonzero(np.diff(features.reshape(-1, length)), axis=1)
@@ -53,24 +58,29 @@ class Provenance(msgspec.Struct, frozen=True):
         telling = len(rows) if log.has("time") and len(np.unique(features)) > len(rows) / 2 else 0
         period = None
         if log.has("time"):
-            first, last = log.frame["time"].gather(order[[0, -1]])
+            first, last = order.take(np.array([0, len(log) - 1])).frame["time"]
             period = (first.astimezone(UTC), last.astimezone(UTC))
         return cls(columns, period, length, runs, rows[:telling], times[:telling])
 
-    def overlaps(self, log: AuctionLog) -> bool:
+    def overlaps(self, log: AnyLog) -> bool:
+        log = sharded(log).select(*self.columns, "time")
         if not all(map(log.has, self.columns)):
             return False
-        frame = log.frame.select(*self.columns, *["time"] * log.has("time"))
-        if self.period and log.has("time"):
-            frame = frame.filter(pl.col("time").is_between(*self.period))
-        frame = replace(log, frame=frame).in_time_order().frame
-        times = _times(frame if self.period else frame.drop("time", strict=False))
-        rows = _mix(_feature_hashes(frame, self.columns), times)
-        if np.isin(self.runs, _run_hashes(rows, self.run_length)).any():
-            return True
+        if self.period and log.has("time") and not log.count(pl.col("time").is_between(*self.period)):
+            return False
+        hashed = in_time_order(log.derive(partial(_hashed, self), doing="Comparing with the training log"))
+        # Each shard starts with the end of the one before, so that every run lies whole in one.
+        edges = pairwise(hashed.shard_edges.tolist())
+        shards = [hashed.rows(max(start - self.run_length + 1, 0), stop) for start, stop in edges]
+        times, rows = np.zeros((2, len(self.rows)), np.bool_)
+        for run, own_times, own_rows in log.workspace.map(
+            partial(_sightings, self), shards, doing="Scanning"
+        ):
+            if run:
+                return True
+            times, rows = times | own_times, rows | own_rows
         # Most of the sampled moments that this log has too must hold the very same row.
-        shared_times = np.isin(self.row_times, times).sum()
-        return bool(np.isin(self.rows, rows).sum() > max(2, shared_times / 2))
+        return bool(rows.sum() > max(2, times.sum() / 2))
 
 
 class Trained:
@@ -85,11 +95,11 @@ class Trained:
         """The time of the latest training row, if the training logs had times."""
         return max((source.period[1] for source in self.provenance if source.period), default=None)
 
-    def was_trained_on(self, log: AuctionLog) -> bool:
+    def was_trained_on(self, log: AnyLog) -> bool:
         """Whether `log` is recognised as holding rows of a training log."""
         return any(source.overlaps(log) for source in self.provenance)
 
-    def check_new(self, log: AuctionLog) -> None:
+    def check_new(self, log: AnyLog) -> None:
         if self.was_trained_on(log):
             raise InputError(
                 f"The model has already been trained on rows of {log.name}. Give it new rows only."
@@ -101,6 +111,23 @@ def time_order(log: AuctionLog) -> NDArray[np.int64]:
     if not log.has("time") or log.frame["time"].is_sorted():
         return np.arange(len(log))
     return np.argsort(log.frame["time"].to_numpy(), kind="stable")
+
+
+def _hashed(source: Provenance, shard: AuctionLog) -> pl.DataFrame:
+    frame = shard.frame
+    if source.period and shard.has("time"):
+        frame = frame.filter(pl.col("time").is_between(*source.period))
+    times = _times(frame if source.period else frame.drop("time", strict=False))
+    hashes = pl.DataFrame({"moment": times, "hash": _mix(_feature_hashes(frame, source.columns), times)})
+    return hashes.hstack([frame["time"]]) if shard.has("time") else hashes
+
+
+def _sightings(source: Provenance, shard: ShardedLog) -> tuple[bool, Flags, Flags]:
+    """Whether the hashed rows hold one of the source's runs, and which of its moments and rows."""
+    frame = shard.load().frame
+    times, rows = frame["moment"].to_numpy(), frame["hash"].to_numpy()
+    run = np.isin(source.runs, _run_hashes(rows, source.run_length)).any()
+    return bool(run), np.isin(source.row_times, times), np.isin(source.rows, rows)
 
 
 def _times(frame: pl.DataFrame) -> Hashes:

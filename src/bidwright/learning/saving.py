@@ -1,8 +1,8 @@
 """Model folders: JSON for the structure and safetensors for the arrays, so that loading runs no code."""
 
 import hashlib
+import re
 from os import PathLike
-from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 
 from bidwright.errors import InputError
 from bidwright.output import replacing
+from bidwright.stores import Location, locate
 
 T = TypeVar("T")
 
 FORMAT = "bidwright-models"
 VERSION = 1
 MANIFEST = "model.json"
+_WEIGHTS = re.compile(r"bidwright-[0-9a-f]{16}\.safetensors")
 
 
 class _Header(msgspec.Struct):
@@ -32,7 +34,7 @@ class _Manifest(_Header):
 
 def check_destination(folder: str | PathLike[str]) -> None:
     """Refuse a place where saving would overwrite something other than a model."""
-    path = Path(folder)
+    path = locate(folder)
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file, and a model is a folder. Choose another path.")
     if (path / MANIFEST).exists() and FORMAT.encode() not in _read(path / MANIFEST):
@@ -48,27 +50,25 @@ def save(contents: object, folder: str | PathLike[str]) -> None:
     whole model at every moment. Files that are no part of a model are left alone.
     """
     check_destination(folder)
-    arrays: dict[str, NDArray[Any]] = {}
-
-    def set_aside(array: NDArray[Any]) -> str:
-        name = str(len(arrays))
-        arrays[name] = np.asarray(array, order="C")
-        return name
-
-    structure = msgspec.json.encode(contents, enc_hook=set_aside)
-    weights = safetensors.numpy.save(arrays)
+    structure, weights = _encoded(contents)
     manifest = _Manifest(FORMAT, VERSION, _checksum(structure, weights), msgspec.Raw(structure))
     current = _weights_path(folder, manifest.checksum)
     with replacing(current) as draft:
         draft.write_bytes(weights)
-    with replacing(Path(folder) / MANIFEST) as draft:
+    with replacing(locate(folder) / MANIFEST) as draft:
         draft.write_bytes(msgspec.json.encode(manifest))
-    for earlier in set(Path(folder).glob(f"bidwright-{'[0-9a-f]' * 16}.safetensors")) - {current}:
-        earlier.unlink()
+    for file in locate(folder).iterdir():
+        if _WEIGHTS.fullmatch(file.name) and file != current:
+            file.unlink()
+
+
+def checksum(contents: object) -> str:
+    """Of anything that `save` can save."""
+    return _checksum(*_encoded(contents))
 
 
 def load(kind: type[T], folder: str | PathLike[str]) -> T:
-    path = Path(folder) / MANIFEST
+    path = locate(folder) / MANIFEST
     if not path.is_file():
         raise InputError(f"{folder} holds no model: it has no {MANIFEST}. `bidwright train` makes one.")
     text = _read(path)
@@ -94,7 +94,20 @@ def load(kind: type[T], folder: str | PathLike[str]) -> T:
         raise _damaged(folder, f"{MANIFEST} cannot be read ({error})") from error
 
 
-def _read(path: Path) -> bytes:
+def _encoded(contents: object) -> tuple[bytes, bytes]:
+    """The structure, and the arrays that it names."""
+    arrays: dict[str, NDArray[Any]] = {}
+
+    def set_aside(array: NDArray[Any]) -> str:
+        name = str(len(arrays))
+        arrays[name] = np.asarray(array, order="C")
+        return name
+
+    structure = msgspec.json.encode(contents, enc_hook=set_aside)
+    return structure, safetensors.numpy.save(arrays)
+
+
+def _read(path: Location) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:
@@ -105,8 +118,8 @@ def _checksum(structure: bytes, weights: bytes) -> str:
     return hashlib.sha256(structure + weights).hexdigest()
 
 
-def _weights_path(folder: str | PathLike[str], checksum: str) -> Path:
-    return Path(folder) / f"bidwright-{checksum[:16]}.safetensors"
+def _weights_path(folder: str | PathLike[str], checksum: str) -> Location:
+    return locate(folder) / f"bidwright-{checksum[:16]}.safetensors"
 
 
 def _damaged(folder: str | PathLike[str], reason: str) -> InputError:

@@ -1,16 +1,19 @@
 """How a log was read, what it holds, and what is odd in it."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from bidwright.logs.log import AuctionLog
 from bidwright.logs.oddities import find_oddities
 from bidwright.logs.options import DEFAULTS, ReadOptions
 from bidwright.logs.read import LogSource, read_with_details
+from bidwright.logs.shards import ShardedLog, Workspace, distinct, median, ranked
 
 FeatureKind: TypeAlias = Literal["number", "text", "list", "time", "empty"]
 
@@ -72,57 +75,67 @@ class Inspection:
     warnings: Sequence[str]
 
 
-def inspect_log(source: LogSource, options: ReadOptions = DEFAULTS) -> Inspection:
+def inspect_log(
+    source: LogSource, options: ReadOptions = DEFAULTS, *, executor: Executor | None = None
+) -> Inspection:
     """Read a log and describe it. No column is required, and a ruined feature is a warning, not an error."""
-    reading = read_with_details(source, options)
-    log = reading.log
+    with Workspace(executor) as workspace:
+        reading = read_with_details(source, workspace, options)
+        log = reading.log
+        prices = ranked(log, "price", pl.col("price").is_not_null()) if log.has("price") else None
 
-    def total(role: str) -> int | None:
-        return int(log.frame[role].sum()) if log.has(role) else None
+        def total(role: str) -> int | None:
+            return log.count(pl.col(role)) if log.has(role) else None
 
-    return Inspection(
-        rows=len(log),
-        won=total("won"),
-        clicks=total("click"),
-        conversions=total("conversion"),
-        campaigns=log.frame["campaign"].drop_nulls().n_unique() if log.has("campaign") else None,
-        roles=dict(log.roles),
-        features=[_feature(log.frame[name]) for name in log.features],
-        left_out=reading.left_out,
-        files=[FileSummary(part.table.name, part.table.format, part.frame.height) for part in reading.parts],
-        time=_time_range(log),
-        price=_prices(log),
-        warnings=[*reading.mangled, *log.notes, *find_oddities(log)],
-    )
+        return Inspection(
+            rows=len(log),
+            won=total("won"),
+            clicks=total("click"),
+            conversions=total("conversion"),
+            campaigns=len(distinct(log.select("campaign"), "campaign")) if log.has("campaign") else None,
+            roles=dict(log.outline.roles),
+            features=[_feature(log.select(name), name) for name in log.outline.features],
+            left_out=reading.left_out,
+            files=[FileSummary(part.table.name, part.table.format, len(part.log)) for part in reading.parts],
+            time=_time_range(log),
+            price=_prices(prices) if prices else None,
+            warnings=[*reading.mangled, *log.outline.notes, *find_oddities(log, prices)],
+        )
 
 
-def _feature(cells: pl.Series) -> FeatureSummary:
-    values = cells.drop_nulls().unique()
+def _feature(cells: ShardedLog, name: str) -> FeatureSummary:
+    values, text = distinct(cells, name), pl.col(name).cast(pl.String)
     kind: FeatureKind = "text"
-    if values.is_empty():
+    if not len(values):
         kind = "empty"
-    elif cells.dtype.is_temporal():
+    elif cells.outline.frame[name].dtype.is_temporal():
         kind = "time"
-    elif not (values := values.cast(pl.String)).cast(pl.Float64, strict=False).has_nulls():
+    elif not values.count(text.cast(pl.Float64, strict=False).is_null()):
         kind = "number"
-    elif values.str.contains(",", literal=True).any() and not values.str.contains(r"\w [\w(]").any():
-        kind, values = "list", values.str.split(",").explode().str.strip_chars().unique()
-    return FeatureSummary(cells.name, kind, len(values), cells.null_count())
+    elif values.count(text.str.contains(",", literal=True)) and not values.count(
+        text.str.contains(r"\w [\w(]")
+    ):
+        kind, values = "list", distinct(values.derive(_items), name)
+    return FeatureSummary(name, kind, len(values), cells.count(pl.col(name).is_null()))
 
 
-def _time_range(log: AuctionLog) -> TimeRange | None:
+def _items(lists: AuctionLog) -> pl.DataFrame:
+    text = lists.frame.to_series().cast(pl.String)
+    return text.str.split(",").explode().str.strip_chars().unique().to_frame()
+
+
+def _time_range(log: ShardedLog) -> TimeRange | None:
     if not log.has("time"):
         return None
-    time = pl.col("time").dt.convert_time_zone(log.timezone)
-    start, end = log.frame.select(start=time.min(), end=time.max()).row(0)
-    return TimeRange(start, end, log.timezone, log.frame["time"].is_sorted())
+    time = pl.col("time").dt.convert_time_zone(log.outline.timezone)
+    shards = log.summary(start=time.min(), end=time.max(), in_order=(time >= time.shift()).all())
+    start, end = pl.col("start"), pl.col("end")
+    whole = shards.select(start.min(), end.max(), pl.col("in_order").all() & (start >= end.shift()).all())
+    first, last, in_order = whole.row(0)
+    return TimeRange(first, last, log.outline.timezone, in_order)
 
 
-def _prices(log: AuctionLog) -> PriceSummary | None:
-    if not (log.has("price") and log.frame["won"].any()):
-        return None
-    price = pl.col("price")
-    figures = log.frame.select(
-        min=price.min(), median=price.median(), mean=price.mean(), max=price.max(), cost=price.sum() / 1000
-    )
-    return PriceSummary(**figures.row(0, named=True))
+def _prices(rising: ShardedLog) -> PriceSummary:
+    count, total = len(rising), rising.summary(total=pl.col("price").sum())["total"].sum()
+    low, high = rising.take(np.array([0, count - 1])).frame["price"]
+    return PriceSummary(low, median(rising), float(total) / count, high, float(total) / 1000)

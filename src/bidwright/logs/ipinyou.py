@@ -47,12 +47,12 @@ class RawTable(DelimitedTable):
         self.kind = kind
         self.columns = list(dict.fromkeys([*names, *_CALENDAR]))
 
-    def read(self, types: Types) -> Rows:
-        calendar = [name for name in _CALENDAR if name in types]
-        stored = {name: kind for name, kind in types.items() if name not in calendar}
-        stored |= {"timestamp": pl.String} if calendar or "timestamp" in types else {}
-        stored |= {"logtype": pl.Int8} if self.kind == "imp" else {}
-        rows = super().read(stored)
+    def _stored(self, types: Types) -> Types:
+        stored = {name: kind for name, kind in types.items() if name not in _CALENDAR}
+        stored |= {"timestamp": pl.String} if len(stored) < len(types) or "timestamp" in types else {}
+        return stored | ({"logtype": pl.Int8} if self.kind == "imp" else {})
+
+    def _derived(self, rows: Rows, types: Types) -> Rows:
         if self.kind == "imp":
             problem = "but impressions have log type 1. Keep clicks and conversions in files of their own."
             rows.refuse("logtype", rows.frame["logtype"].cast(pl.Int8, strict=False) != 1, problem)
@@ -62,7 +62,9 @@ class RawTable(DelimitedTable):
             "weekday": stamp.head(8).str.to_date("%Y%m%d", strict=False).dt.weekday() % 7,
             "hour": stamp.slice(8, 2).cast(pl.Int8, strict=False),
         }
-        columns = {name: derived[name].cast(pl.String).cast(types[name]) for name in calendar}
+        columns = {
+            name: derived[name].cast(pl.String).cast(types[name]) for name in _CALENDAR if name in types
+        }
         return replace(rows, frame=rows.frame.with_columns(**columns))
 
 
@@ -75,8 +77,10 @@ class SparseTable(DelimitedTable):
         super().__init__(source, dialect, "iPinYou yzbx" if "bid" in leading else "iPinYou yzx")
         self.columns = [*leading, "features"]
 
-    def read(self, types: Types) -> Rows:
-        rows = super().read({"line": pl.String})
+    def _stored(self, types: Types) -> Types:
+        return {"line": pl.String}
+
+    def _derived(self, rows: Rows, types: Types) -> Rows:
         lines = rows.frame["line"].str.replace_all("\t", " ", literal=True)
         rows.refuse(
             "line",

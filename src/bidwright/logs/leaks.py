@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from bidwright.logs.shards import Matches, ShardedLog
+
 MIN_CLICKS = 20
 """With fewer clicks, or fewer unclicked rows, chance alone can look like a leak."""
 FEATURE_AUC = 0.95
@@ -26,24 +28,31 @@ class Leak:
     evidence: str
 
 
-def find_leaks(impressions: pl.DataFrame, features: Sequence[str]) -> list[Leak]:
+def find_leaks(log: ShardedLog) -> list[Leak]:
     """Look at the whole log, then at each of the campaigns with the most clicks. Weights are not used."""
-    leaks = list(_leaks(impressions, features, None))
-    if "campaign" in impressions.columns and impressions["campaign"].n_unique() > 1:
-        remaining = [name for name in features if name not in {leak.feature for leak in leaks}]
-        clicks = impressions["campaign"].filter(impressions["click"]).drop_nulls().value_counts()
-        for campaign in clicks.sort("count", "campaign", descending=True)["campaign"][:MAX_CAMPAIGNS]:
-            leaks += _leaks(impressions.filter(pl.col("campaign") == campaign), remaining, campaign)
+    shown = pl.col("won") if log.has("won") else pl.lit(True)
+    leaks = list(_leaks(log, shown, log.outline.features, None))
+    if not log.has("campaign"):
+        return leaks
+    name = pl.col("campaign").cast(pl.String)
+    if log.summary(name=name.filter(shown).unique()).n_unique() > 1:
+        remaining = [
+            feature for feature in log.outline.features if feature not in {leak.feature for leak in leaks}
+        ]
+        counts = log.summary(clicks=name.filter(pl.col("click")).drop_nulls().value_counts()).unnest("clicks")
+        clicks = counts.group_by("campaign").sum().sort("count", "campaign", descending=True)
+        for campaign in clicks["campaign"][:MAX_CAMPAIGNS]:
+            leaks += _leaks(log, shown & (name == campaign), remaining, campaign)
     return leaks
 
 
-def _leaks(impressions: pl.DataFrame, features: Sequence[str], campaign: str | None) -> Iterator[Leak]:
-    by_label = [impressions["click"].arg_true(), (~impressions["click"]).arg_true()]
+def _leaks(log: ShardedLog, among: pl.Expr, features: Sequence[str], campaign: str | None) -> Iterator[Leak]:
+    by_label = [Matches(log, among & label) for label in (pl.col("click"), ~pl.col("click"))]
     if min(map(len, by_label)) < MIN_CLICKS:
         return
     rng = np.random.default_rng(0)
-    rows = np.concatenate([rng.permutation(rows.to_numpy())[:_ROWS_PER_LABEL] for rows in by_label])
-    sample = impressions.select(*features, "click")[rows]
+    rows = [own.at(rng.choice(len(own), min(len(own), _ROWS_PER_LABEL), replace=False)) for own in by_label]
+    sample = log.select(*features, "click").take(np.concatenate(rows)).frame
     for feature in features:
         if evidence := _telling_tag(sample[feature], sample["click"]):
             yield Leak(feature, campaign, evidence)

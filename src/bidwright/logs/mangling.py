@@ -29,14 +29,17 @@ class Damage:
     ruinous: bool
 
 
-def find_damage(rows: Rows, features: Collection[str], ids: Collection[str]) -> list[Damage]:
-    """A spreadsheet treats a whole column alike, so an even sample of the rows shows what it did."""
-    schema = rows.frame.schema
-    columns = [name for name in (*features, *ids) if schema[name] in (pl.String, pl.Categorical)]
+def sample_step(rows: int) -> int:
+    """A spreadsheet treats a whole column alike, so every n-th of so many rows shows what it did."""
+    return max(1, rows // _SAMPLE_ROWS)
+
+
+def find_damage(rows: Rows, step: int, ids: Collection[str]) -> list[Damage]:
+    """`rows` has every `step`-th row of a table's features and `ids`, and the lines of all its rows."""
+    columns = [name for name, dtype in rows.frame.schema.items() if dtype in (pl.String, pl.Categorical)]
     if not columns or rows.frame.is_empty():
         return []
-    step = max(1, rows.frame.height // _SAMPLE_ROWS)
-    sample = rows.frame[::step, columns].cast(pl.String)
+    sample = rows.frame[columns].cast(pl.String)
     signs = pl.concat(sample.get_columns()).str.contains(
         f"{_ROUNDED_LIST}|{_ROUNDED_ID}|{_SURELY_IN_THOUSANDS}"
     )

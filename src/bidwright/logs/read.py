@@ -1,11 +1,9 @@
 """Files and frames to a validated auction log."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from os import PathLike
-from pathlib import Path
 from typing import TypeAlias
 
 from bidwright.errors import InputError
@@ -14,23 +12,24 @@ from bidwright.logs.ipinyou import recognise
 from bidwright.logs.log import AuctionLog
 from bidwright.logs.merge import merge
 from bidwright.logs.options import DEFAULTS, ReadOptions
-from bidwright.logs.part import Part, raw_kind, read_part
+from bidwright.logs.part import Part, Wish, raw_kind, read_parts
 from bidwright.logs.roles import ROLE_NAMES, ROLES, Assignment, assign, role_named
+from bidwright.logs.shards import ShardedLog, Workspace, sharded
 from bidwright.logs.tables import Table, TableSource, name_key, open_tables
+from bidwright.stores import locate
 
-LogSource: TypeAlias = TableSource | AuctionLog
+LogSource: TypeAlias = TableSource | AuctionLog | ShardedLog
 Keep: TypeAlias = Callable[[Collection[str]], Collection[str]]
 
 COMPACT_FROM_BYTES = 512 << 20
-"""From this much text, features are held as categories: a quarter of the memory, for a slower read."""
-_FILES_AT_ONCE = 4
+"""From this much text, a log in memory holds features as categories: a quarter of the size, read slower."""
 
 
 @dataclass(frozen=True)
 class Reading:
     """A log, and how it came about."""
 
-    log: AuctionLog
+    log: ShardedLog
     parts: Sequence[Part] = ()
     left_out: Mapping[str, str] = field(default_factory=dict)
 
@@ -46,30 +45,48 @@ def read_log(
     keep: Keep | None = None,
     alongside: LogSource | None = None,
 ) -> AuctionLog:
-    """Read files, folders, globs or a frame. An AuctionLog is returned as it is.
+    """Read files, URLs, folders, globs or a frame into memory. An AuctionLog is returned as it is.
 
     `keep` is given the roles and features on offer and returns those to load; no others are parsed, checked
     or held. `won` comes along with `price`, `click` or `conversion`, which mean little without it.
 
     `options` may name a column that only the log `alongside` has, so that two logs can share them.
     """
-    reading = read_with_details(source, options, keep, alongside)
+    if isinstance(source, AuctionLog):
+        return source
+    return open_log(source, Workspace(), options, keep=keep, alongside=alongside).load()
+
+
+def open_log(
+    source: LogSource,
+    workspace: Workspace,
+    options: ReadOptions = DEFAULTS,
+    *,
+    keep: Keep | None = None,
+    alongside: LogSource | None = None,
+) -> ShardedLog:
+    """As `read_log`, for a log of any length. Every row is checked now, and loaded when it is needed."""
+    reading = read_with_details(source, workspace, options, keep, alongside)
     if reading.mangled:
         raise InputError("\n".join(reading.mangled))
     return reading.log
 
 
 def read_with_details(
-    source: LogSource, options: ReadOptions, keep: Keep | None = None, alongside: LogSource | None = None
+    source: LogSource,
+    workspace: Workspace,
+    options: ReadOptions,
+    keep: Keep | None = None,
+    alongside: LogSource | None = None,
 ) -> Reading:
-    if isinstance(source, AuctionLog):
-        return Reading(source)
+    if isinstance(source, AuctionLog | ShardedLog):
+        return Reading(sharded(source, workspace))
     known = (*ROLE_NAMES, *options.columns.values())
     tables = open_tables(source, known, recognise)
     try:
         _check_named_columns(tables, options)
     except InputError:
-        if alongside is None or isinstance(alongside, AuctionLog):
+        if alongside is None or isinstance(alongside, AuctionLog | ShardedLog):
             raise
         _check_named_columns([*tables, *open_tables(alongside, known, recognise)], options)
     assignments = [assign(table.columns, options.columns, options.ignore, table.name) for table in tables]
@@ -81,17 +98,16 @@ def read_with_details(
     if wanted & {"price", "click", "conversion"}:
         wanted.add("won")
 
-    parts = _read_parts(tables, assignments, wanted, options.timezone)
+    parts = _read_parts(tables, assignments, wanted, options.timezone, workspace)
     auctions, join_notes = join_raw_files(parts, options.timezone)
     name = _given_name(source) or _common_name(tables)
-    if not (auctions := [part for part in auctions if part.frame.height]):
+    if not (auctions := [part for part in auctions if len(part.log)]):
         raise InputError(f"{name} has column names but no rows. Export it again.")
-    frame, merge_notes = merge(auctions, [column for column in offered if column in wanted])
+    log, merge_notes = merge(auctions, [column for column in offered if column in wanted])
 
-    loaded = set(frame.columns)
+    loaded = set(log.columns)
     notes = [note for part in parts for note in part.notes]
-    log = AuctionLog(
-        frame,
+    log = log.described(
         features=tuple(feature for feature in features if feature in loaded),
         roles={role: column for role, column in roles.items() if role in loaded and column},
         name=name,
@@ -152,27 +168,27 @@ def _roles(
 
 
 def _read_parts(
-    tables: Sequence[Table], assignments: Sequence[Assignment], wanted: Collection[str], timezone: str
+    tables: Sequence[Table],
+    assignments: Sequence[Assignment],
+    wanted: Collection[str],
+    timezone: str,
+    workspace: Workspace,
 ) -> list[Part]:
     kinds = {raw_kind(table) for table in tables}
     keys = JOIN_ROLES if "imp" in kinds and kinds & {*EVENT_ROLES, "bid"} else ()
-    compact = sum(table.size_bytes for table in tables) >= COMPACT_FROM_BYTES
-
-    def read(table: Table, assignment: Assignment) -> Part:
+    # Polars keeps every category for as long as it holds any, and a log of any length has no bound on them.
+    compact = not workspace.bounded and sum(table.size_bytes for table in tables) >= COMPACT_FROM_BYTES
+    wishes = []
+    for table, assignment in zip(tables, assignments, strict=True):
         columns = keys if raw_kind(table) in EVENT_ROLES else {*wanted, *keys}
-        return read_part(table, assignment, columns, timezone, compact=compact)
-
-    if len(tables) == 1:
-        return [read(tables[0], assignments[0])]
-    # Unpacking a file takes one core, and for bz2 most of the time.
-    with ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
-        return list(pool.map(read, tables, assignments))
+        wishes.append(Wish.of(table, assignment, columns, timezone, compact=compact))
+    return read_parts(tables, wishes, workspace)
 
 
 def _given_name(source: TableSource) -> str | None:
     """A folder or a glob says more than the first of its files."""
     only = source[0] if isinstance(source, list | tuple) and len(source) == 1 else source
-    return str(Path(only)) if isinstance(only, str | PathLike) else None
+    return str(locate(only)) if isinstance(only, str | PathLike) else None
 
 
 def _common_name(tables: Sequence[Table]) -> str:

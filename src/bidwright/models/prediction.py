@@ -1,26 +1,33 @@
 """Applying saved models to a log."""
 
-from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from bidwright.arrays import Floats
 from bidwright.clicks import Attribution, ClickModel, Scored, attribute
+from bidwright.clicks.context import in_context
 from bidwright.errors import InputError
-from bidwright.logs import AuctionLog, LogSource, ReadOptions, read_log
+from bidwright.logs import AuctionLog, LogSource, ReadOptions, ShardedLog, Workspace, open_log
 from bidwright.logs.options import DEFAULTS
-from bidwright.models.bundle import ModelSource, as_models
-from bidwright.output import replacing
+from bidwright.logs.writing import Writer, check_not_read, write_csv, write_log, write_parquet
+from bidwright.models.bundle import Models, ModelSource, as_models
 from bidwright.prices import PriceModel
 from bidwright.prices.observations import Observations
+from bidwright.stores import locate
 
-_WRITERS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
-    ".csv": pl.DataFrame.write_csv,
-    ".parquet": pl.DataFrame.write_parquet,
-}
+_WRITERS: dict[str, Writer] = {".csv": write_csv, ".parquet": write_parquet}
+
+
+@dataclass(frozen=True)
+class Written:
+    path: str
+    rows: int
+    columns: list[str]
 
 
 def predict(
@@ -29,6 +36,7 @@ def predict(
     out: str | PathLike[str] | None = None,
     *,
     reading: ReadOptions = DEFAULTS,
+    executor: Executor | None = None,
 ) -> pl.DataFrame:
     """One row for each auction, in input order, also written to `out` (CSV or Parquet).
 
@@ -36,19 +44,22 @@ def predict(
     click would convert. A price model gives `expected_price` and, for a log with prices, `price_log_prob`:
     ln of the probability of the row's very price, which is empty where the log does not show it.
     """
-    if out is not None:
-        _check_destination(Path(out), source)
-    models, log = as_models(model), read_log(source, reading)
-    columns = _click_columns(models.click, log) if models.click else {}
-    if models.conversion:
-        columns["pcvr"] = models.conversion.predict(log)
-    if models.price:
-        columns |= _price_columns(models.price, log)
-    predictions = pl.DataFrame(columns, nan_to_null=True)
-    if out is not None:
-        with replacing(out) as draft:
-            _WRITERS[draft.suffix.lower()](predictions, draft)
-    return predictions
+    with Workspace(executor) as workspace:
+        return _predictions(model, source, out, reading, workspace).load().frame
+
+
+def write_predictions(
+    model: ModelSource,
+    source: LogSource,
+    out: str | PathLike[str],
+    *,
+    reading: ReadOptions = DEFAULTS,
+    executor: Executor | None = None,
+) -> Written:
+    """As `predict`, without holding the predictions in memory."""
+    with Workspace(executor) as workspace:
+        predictions = _predictions(model, source, out, reading, workspace)
+        return Written(str(out), len(predictions), predictions.columns)
 
 
 def explain_prediction(
@@ -57,7 +68,36 @@ def explain_prediction(
     """Which features moved the pCTR of one auction. `row` counts from 0."""
     if (click := as_models(model).click) is None:
         raise InputError("These models have no click model to explain. Train on a log that has clicks.")
-    return attribute(click, read_log(source, reading), row)
+    with Workspace() as workspace:
+        return attribute(click, open_log(source, workspace, reading), row)
+
+
+def _predictions(
+    model: ModelSource,
+    source: LogSource,
+    out: str | PathLike[str] | None,
+    reading: ReadOptions,
+    workspace: Workspace,
+) -> ShardedLog:
+    if out is not None:
+        if locate(out).suffix.lower() not in _WRITERS:
+            raise InputError(f"Cannot tell a format from the name {out}. End it in {' or '.join(_WRITERS)}.")
+        check_not_read(out, source)
+    models, log = as_models(model), open_log(source, workspace, reading)
+    log = in_context(models.click, log) if models.click else log
+    predictions = log.drop("auction_id", "user").derive(partial(_predicted, models), doing="Scoring")
+    if out is not None:
+        write_log(predictions, out, _WRITERS[locate(out).suffix.lower()])
+    return predictions
+
+
+def _predicted(models: Models, shard: AuctionLog) -> pl.DataFrame:
+    columns = _click_columns(models.click, shard) if models.click else {}
+    if models.conversion:
+        columns["pcvr"] = models.conversion.predict(shard)
+    if models.price:
+        columns |= _price_columns(models.price, shard)
+    return pl.DataFrame(columns, nan_to_null=True)
 
 
 def _click_columns(click: ClickModel, log: AuctionLog) -> dict[str, Floats]:
@@ -79,13 +119,3 @@ def _price_columns(price: PriceModel, log: AuctionLog) -> dict[str, Floats]:
     return (
         columns | {"price_log_prob": np.where(seen.exact, log_probabilities, np.nan)} if priced else columns
     )
-
-
-def _check_destination(out: Path, source: LogSource) -> None:
-    if out.suffix.lower() not in _WRITERS:
-        raise InputError(f"Cannot tell a format from the name {out}. End it in {' or '.join(_WRITERS)}.")
-    sources = source if isinstance(source, list | tuple) else [source]
-    if any(isinstance(path, str | PathLike) and Path(path).resolve() == out.resolve() for path in sources):
-        raise InputError(
-            f"{out} is the log itself, and would be lost. Choose another file for the predictions."
-        )

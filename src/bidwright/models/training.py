@@ -1,6 +1,11 @@
 """Fitting every model that a log has labels for."""
 
+from concurrent.futures import Executor
+from importlib.metadata import version
 from os import PathLike
+from pathlib import Path
+
+import polars as pl
 
 from bidwright.clicks import (
     ClickFit,
@@ -12,18 +17,23 @@ from bidwright.clicks import (
 )
 from bidwright.clicks.recipes import check_name as check_click_name
 from bidwright.errors import InputError
+from bidwright.learning.checkpoints import NO_CHECKPOINTS, Checkpoints
 from bidwright.learning.saving import check_destination
-from bidwright.logs import AuctionLog, LogSource, ReadOptions, read_log
+from bidwright.logs import LogSource, ReadOptions, ShardedLog, Workspace, open_log
 from bidwright.logs.options import DEFAULTS
+from bidwright.logs.writing import files_of
 from bidwright.market.market import Ties
 from bidwright.models.bundle import Models, ModelSource, TrainingSummary, as_models
 from bidwright.prices import PriceModel, fit_price_model, update_price_model
 from bidwright.prices.observations import check_ties, has_prices
 from bidwright.prices.training import check_name as check_price_name
 from bidwright.prices.training import price_notes
+from bidwright.stores import locate, modified_ns, size_bytes
 
 NONE = "none"
 """The name that leaves a model out."""
+
+CHECKPOINTS_FROM_ROWS = 1_000_000
 
 _UNUSED_ROLES = frozenset({"true_pctr", "value"})
 _ROLES_FOR_PRICES = frozenset({"bid", "price", "min_to_win", "auction_type", "pctr"})
@@ -39,49 +49,88 @@ def train(
     update: ModelSource | None = None,
     seed: int = 0,
     reading: ReadOptions = DEFAULTS,
+    checkpoints: str | PathLike[str] | None = None,
+    executor: Executor | None = None,
 ) -> Models:
     """Fit the click, conversion and price models that the log has labels for. Save them in the folder `out`.
 
     `ties` is the log's tie rule, which is otherwise judged from its rows. With `update`, training goes on
     from those models instead of starting afresh, and one that the log has no labels for is kept as it is.
+
+    Training from files saves each step in the folder `checkpoints`, which for a long log is `out` by default.
+    If it is killed, the same call takes up from there.
     """
     previous = None if update is None else as_models(update)
-    click, conversion, price = (
-        (previous.click, previous.conversion, previous.price) if previous else (None,) * 3
-    )
-    _check_names(click_model, price_model, click, price)
+    _check_names(click_model, price_model, *((previous.click, previous.price) if previous else (None, None)))
     check_ties(ties)
     if out is not None:
         check_destination(out)
     unused = _UNUSED_ROLES if click_model in ("auto", "transformer-fm") else _UNUSED_ROLES | {"user"}
     unused |= _ROLES_FOR_PRICES if price_model == NONE else frozenset()
-    log = read_log(source, reading, keep=lambda offered: set(offered) - unused)
+    if checkpoints is not None and not isinstance(locate(checkpoints), Path):
+        raise InputError(f"Checkpoints are kept on disk, and {checkpoints} is a URL. Name a folder.")
+
+    with Workspace(executor) as workspace:
+        log = open_log(source, workspace, reading, keep=lambda offered: set(offered) - unused)
+        folder = checkpoints or (out if len(log) >= CHECKPOINTS_FROM_ROWS else None)
+        steps = _checkpoints(folder, source, (click_model, price_model, ties, seed, reading, previous))
+        models = _fit(log, click_model, price_model, ties, previous, seed, steps)
+    if out is not None:
+        models.save(out)
+    steps.clear()
+    return models
+
+
+def _checkpoints(folder: str | PathLike[str] | None, source: LogSource, settings: object) -> Checkpoints:
+    place = None if folder is None else locate(folder)
+    if not isinstance(place, Path) or not (files := files_of(source)):
+        return NO_CHECKPOINTS
+    stamps = [(str(file.resolve()), size_bytes(file), modified_ns(file)) for file in files]
+    return Checkpoints(place, (version("bidwright"), stamps, settings))
+
+
+def _fit(
+    log: ShardedLog,
+    click_model: str,
+    price_model: str,
+    ties: Ties | None,
+    previous: Models | None,
+    seed: int,
+    steps: Checkpoints,
+) -> Models:
+    click, conversion, price = (
+        (previous.click, previous.conversion, previous.price) if previous else (None,) * 3
+    )
+
+    def fit_conversions() -> tuple[ConversionModel | None]:
+        return (fit_conversion_model(log, seed=seed, previous=conversion),)
+
+    def fit_prices() -> PriceModel:
+        if price:
+            return update_price_model(price, log, ties=ties, seed=seed)
+        return fit_price_model(log, price_model, ties=ties, seed=seed)
 
     # A model that was asked for by name, or is the only hope, is tried so that it says what it lacks.
     for_prices = price_model != NONE and (price_model != "auto" or click_model == NONE or has_prices(log))
     for_clicks = click_model != NONE and (click_model != "auto" or not for_prices or _clicks(log) > 0)
-    fit, notes = None, list(log.notes)
+    fit, notes = None, list(log.outline.notes)
     if for_clicks:
         fit = (
-            update_click_model(click, log, seed=seed)
+            update_click_model(click, log, seed=seed, checkpoints=steps)
             if click
-            else fit_click_model(log, click_model, seed=seed)
+            else fit_click_model(log, click_model, seed=seed, checkpoints=steps)
         )
-        click, conversion = fit.model, fit_conversion_model(log, seed=seed, previous=conversion)
+        click = fit.model
+        [conversion] = steps.step("conversion model", tuple[ConversionModel | None], fit_conversions)
         notes += _click_notes(log, click, conversion)
     elif click_model != NONE and log.has("click"):
         notes.append("The log has no clicks, so no click model was trained.")
     if for_prices:
-        if price:
-            price = update_price_model(price, log, ties=ties, seed=seed)
-        else:
-            price = fit_price_model(log, price_model, ties=ties, seed=seed)
+        price = steps.step("price model", PriceModel, fit_prices)
         notes += price_notes(price, log)
-
-    models = Models(click, conversion, _summary(log, click, conversion, price, fit, notes), price)
-    if out is not None:
-        models.save(out)
-    return models
+    if steps.resumed:
+        notes.append(f"Training took up from an earlier run's checkpoints: {', '.join(steps.resumed)}.")
+    return Models(click, conversion, _summary(log, click, conversion, price, fit, notes), price)
 
 
 def _check_names(
@@ -102,11 +151,11 @@ def _check_names(
             )
 
 
-def _clicks(log: AuctionLog) -> int:
-    return int(log.frame["click"].sum()) if log.has("click") else 0
+def _clicks(log: ShardedLog) -> int:
+    return log.count(pl.col("click"))
 
 
-def _click_notes(log: AuctionLog, click: ClickModel, conversion: ConversionModel | None) -> list[str]:
+def _click_notes(log: ShardedLog, click: ClickModel, conversion: ConversionModel | None) -> list[str]:
     notes = []
     if not click.encoder.fields:
         notes.append("The log has no usable feature, so every auction gets the same pCTR.")
@@ -121,7 +170,7 @@ def _click_notes(log: AuctionLog, click: ClickModel, conversion: ConversionModel
 
 
 def _summary(
-    log: AuctionLog,
+    log: ShardedLog,
     click: ClickModel | None,
     conversion: ConversionModel | None,
     price: PriceModel | None,
@@ -135,7 +184,7 @@ def _summary(
         click_model=click.name if click else None,
         parts=click.parts if click else (),
         features=tuple(features),
-        unused=tuple(column for column in log.features if column not in features),
+        unused=tuple(column for column in log.outline.features if column not in features),
         validation=fit.validation if fit else None,
         conversion_model=None if conversion is None else "delayed" if conversion.delay else "plain",
         notes=tuple(notes),

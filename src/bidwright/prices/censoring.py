@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
+from bidwright.arrays import Floats
 from bidwright.errors import InputError
 from bidwright.logs.log import AuctionLog
 from bidwright.market.market import Ties
@@ -13,6 +14,11 @@ from bidwright.prices.observations import Observations, check_ties
 
 _BID_SPREAD = 0.9
 _BID_SHARE_OF_MEDIAN = 0.5
+
+
+def usual_bids(rng: np.random.Generator, count: int, median_price: float, *, whole: bool) -> Floats:
+    bids = _BID_SHARE_OF_MEDIAN * median_price * rng.lognormal(0, _BID_SPREAD, count)
+    return bids.round(0 if whole else 6)
 
 
 def censor(
@@ -35,9 +41,8 @@ def censor(
     market = pl.coalesce(role for role in ("min_to_win", "price") if log.has(role))
     prices = log.frame.select(market).to_series().to_numpy()
     if bids is None:
-        middle = _BID_SHARE_OF_MEDIAN * np.median(prices)
-        bids = middle * np.random.default_rng(seed).lognormal(0, _BID_SPREAD, len(log))
-        bids = bids.round(0 if np.all(prices % 1 == 0) else 6)
+        rng, whole = np.random.default_rng(seed), bool(np.all(prices % 1 == 0))
+        bids = usual_bids(rng, len(log), float(np.median(prices)), whole=whole)
     bids = np.broadcast_to(np.asarray(bids, np.float64), len(log))
     if not np.all(np.isfinite(bids) & (bids >= 0)):
         raise InputError("Every bid must be a CPM of 0 or more.")

@@ -1,26 +1,36 @@
 """How good predicted price distributions are."""
 
+from datetime import datetime
+from functools import partial, reduce
+from typing import NamedTuple
+
 import msgspec
 import numpy as np
 import polars as pl
 
-from bidwright.arrays import Flags, Floats, Integers
-from bidwright.clicks.metrics import Z_95, Band, auc
+from bidwright.arrays import Flags, Floats
+from bidwright.clicks.metrics import Z_95, Band, auc_of
+from bidwright.clicks.tally import EXACT_ROWS, Tally, ranking_bits
 from bidwright.logs.log import AuctionLog
-from bidwright.money import NANOS_PER_CPM
-from bidwright.prices.censoring import censor
+from bidwright.logs.shards import AnyLog, Matches, ShardedLog, median, sharded, sorted_by
+from bidwright.money import NANOS_PER_CPM, cpm_to_nanos
+from bidwright.prices.censoring import usual_bids
 from bidwright.prices.kaplan_meier import kaplan_meier, to_probabilities
 from bidwright.prices.model import PriceModel
-from bidwright.prices.observations import Observations, won
+from bidwright.prices.observations import PRICE_ROLES, Observations, dearest_win, is_informative, won
 from bidwright.prices.outcomes import Outcomes
 
 _BANDS = 10
 _MIN_LOST_SHARE = 0.05
+_BID, _WINS = " bid", " wins"
+"""The columns of the contest that win probabilities are judged on: a bid in nanos or none, and its result."""
 
 Interval = tuple[float, float]
 
 
 class PriceCurves(msgspec.Struct, frozen=True):
+    """All but `predicted` are from at most a million evenly spaced rows."""
+
     prices: list[float]
     """The top of each closed level."""
     predicted: list[float]
@@ -56,64 +66,157 @@ class PriceScores(msgspec.Struct, frozen=True, kw_only=True):
     curves: PriceCurves
 
 
-def score_prices(model: PriceModel, log: AuctionLog, rows: Integers) -> PriceScores:
-    """Score `rows`, each of which must show something of its price."""
-    seen = Observations.of(log, model.ties).take(rows)
-    bids, wins = seen.bid, won(log)[rows]
-    if wins.all() and seen.exact.all():
-        # An experiment's log, such as a yzbx file, gives every price beside a bid that may have lost to it.
-        wins = bids >= seen.low + (model.ties == "lose")
-    if drawn := bool(seen.exact.all() and np.mean(~wins & ~np.isnan(bids)) < _MIN_LOST_SHARE):
-        bidder = censor(AuctionLog(pl.DataFrame({"price": seen.low / NANOS_PER_CPM, "won": True})))
-        bids, wins = Observations.of(bidder, "lose").bid, won(bidder)
-    beaten = (np.nan_to_num(bids) + (model.ties == "win" and not drawn)) / NANOS_PER_CPM
+class _Findings(NamedTuple):
+    """Of some rows. Those of two runs of rows add up."""
 
-    surprises, chances, means = np.empty((3, len(rows)))
-    predicted = np.zeros(len(model.grid))
-    for place, distributions in model.chunks(log, rows):
-        surprises[place] = -distributions.log_likelihood(seen.take(place))
-        chances[place], means[place] = distributions.chance_under(beaten[place]), distributions.mean()
-        predicted += (seen.weights[place] / seen.weights.sum()).astype(
-            np.float32
-        ) @ distributions.probabilities
+    surprises: Floats
+    exact_surprises: Floats
+    """Like `surprises`, the `_moments` of -ln P(what the row showed)."""
+    predicted: Floats
+    contest: Tally
+    plotted: pl.DataFrame
 
-    bid = ~np.isnan(bids)
-    contest = chances[bid], wins[bid].astype(np.float64), seen.weights[bid]
-    anlp, anlp_error = mean_with_error(surprises[seen.exact], seen.weights[seen.exact])
-    c_index, c_index_error = auc(*contest) if _both(wins[bid]) else (np.nan, np.nan)
-    actual = to_probabilities(kaplan_meier(Outcomes.of(seen, model.grid), model.grid))
-    to_match = np.maximum(seen.low, seen.floor) / NANOS_PER_CPM
+    def plus(self, other: "_Findings") -> "_Findings":
+        return _Findings(
+            self.surprises + other.surprises,
+            self.exact_surprises + other.exact_surprises,
+            self.predicted + other.predicted,
+            self.contest.plus(other.contest),
+            pl.concat([self.plotted, other.plotted]),
+        )
+
+
+def score_prices(model: PriceModel, log: AnyLog, after: datetime | None = None) -> PriceScores | None:
+    """Score the rows that show something of their price, and are later than `after`. None if none is."""
+    log = sharded(log).select(*PRICE_ROLES, "time", *model.encoder.columns)
+    dearest = dearest_win(log)
+    counted = partial(_is_counted, model, dearest, after)
+    if not (count := len(Matches(log.select(*PRICE_ROLES, "time"), counted))):
+        return None
+    if count < len(log):
+        log = log.derive(partial(_counted_rows, model, dearest, after))
+    contest, drawn = _contest(log.select(*PRICE_ROLES).derive(partial(_bidding, model, dearest)))
+    log = log.beside(contest)
+    task = partial(_findings, model, dearest, count, model.ties == "win" and not drawn)
+    found = reduce(_Findings.plus, log.map(task, log.shard_edges.tolist(), doing="Scoring prices"))
+
+    exact_rows, wins = int(found.exact_surprises[0]), found.contest.hits.sum()
+    anlp, anlp_error = _mean_with_error(found.exact_surprises)
+    c_index, c_index_error = (
+        auc_of(found.contest) if wins and found.contest.misses.any() else (np.nan, np.nan)
+    )
     return PriceScores(
         model=model.name,
-        rows=len(rows),
-        exact_rows=int(seen.exact.sum()),
-        anlp=anlp if seen.exact.any() else None,
+        rows=count,
+        exact_rows=exact_rows,
+        anlp=anlp if exact_rows else None,
         anlp_interval=_interval(anlp, anlp_error),
-        censored_log_loss=mean_with_error(surprises, seen.weights)[0],
+        censored_log_loss=_mean_with_error(found.surprises)[0],
         c_index=None if np.isnan(c_index) else c_index,
         c_index_interval=_interval(c_index, Z_95 * c_index_error),
-        win_calibration=float(contest[0] @ contest[2] / (contest[1] @ contest[2]))
-        if contest[1].any()
-        else None,
+        win_calibration=float(found.contest.expected.sum() / wins) if wins else None,
         bids_drawn=drawn,
         data_end=model.data_end,
-        curves=PriceCurves(
-            model.grid.to_cpm(model.grid.edges).tolist(),
-            predicted[:-1].tolist(),
-            actual[:-1].tolist(),
-            _bands(*contest),
-            _bands(means, to_match, seen.weights) if seen.exact.all() else [],
-        ),
+        curves=_curves(model, found, all_exact=exact_rows == count),
     )
 
 
 def mean_with_error(values: Floats, weights: Floats) -> tuple[float, float]:
     """A weighted mean, and half the width of its 95% interval. NaN where there are too few values."""
-    if not len(values):
+    return _mean_with_error(_moments(values, weights))
+
+
+def _moments(values: Floats, weights: Floats) -> Floats:
+    weighted = weights * values
+    terms = (weights, weighted, weights**2, weights * weighted, weighted**2)
+    return np.array([len(values), *map(np.sum, terms)])
+
+
+def _mean_with_error(moments: Floats) -> tuple[float, float]:
+    count, weight, total, squared_weights, products, squares = moments.tolist()
+    if not count:
         return np.nan, np.nan
-    mean = float(np.average(values, weights=weights))
-    error = Z_95 * np.linalg.norm(weights * (values - mean)) / weights.sum()
-    return mean, float(error) if len(values) > 1 else np.nan
+    mean = total / weight
+    error = Z_95 * max(squares - 2 * mean * products + mean**2 * squared_weights, 0) ** 0.5 / weight
+    return mean, error if count > 1 else np.nan
+
+
+def _is_counted(model: PriceModel, dearest: float, after: datetime | None, shard: AuctionLog) -> Flags:
+    telling = is_informative(model.ties, dearest, shard)
+    return telling & (shard.frame["time"] > after).to_numpy() if after else telling
+
+
+def _counted_rows(
+    model: PriceModel, dearest: float, after: datetime | None, shard: AuctionLog
+) -> pl.DataFrame:
+    return shard.frame.filter(_is_counted(model, dearest, after, shard))
+
+
+def _bidding(model: PriceModel, dearest: float, shard: AuctionLog) -> pl.DataFrame:
+    seen = Observations.of(shard, model.ties, dearest)
+    columns = {_BID: seen.bid, _WINS: won(shard), "exact": seen.exact, "price": seen.low / NANOS_PER_CPM}
+    outbids = seen.bid >= seen.low + (model.ties == "lose")
+    return pl.DataFrame({**columns, "outbids": outbids}, nan_to_null=True)
+
+
+def _contest(bidding: ShardedLog) -> tuple[ShardedLog, bool]:
+    """The log's own bids and results if it lost enough auctions, or else drawn ones; and which."""
+    rows = len(bidding)
+    if bidding.count(pl.col("exact")) < rows:
+        return bidding.select(_BID, _WINS), False
+    if bidding.count(pl.col(_WINS)) == rows:
+        # An experiment's log, such as a yzbx file, gives every price beside a bid that may have lost to it.
+        bidding = bidding.with_columns(**{_WINS: pl.col("outbids")})
+    if bidding.count(~pl.col(_WINS) & pl.col(_BID).is_not_null()) / rows >= _MIN_LOST_SHARE:
+        return bidding.select(_BID, _WINS), False
+
+    prices, rng = bidding.select("price"), np.random.default_rng(0)
+    middle, whole = median(sorted_by(prices, "price")), not prices.count(pl.col("price") % 1 != 0)
+    drawn = []
+    for shard in prices.shards():  # In turn, since they share one stream of random numbers.
+        bids = usual_bids(rng, len(shard), middle, whole=whole)
+        wins = bids > shard.load().frame["price"].to_numpy()
+        drawn.append(shard.holding(pl.DataFrame({_BID: cpm_to_nanos(bids).astype(np.float64), _WINS: wins})))
+    return ShardedLog.joined(drawn), True
+
+
+def _findings(
+    model: PriceModel, dearest: float, rows: int, ties_win: bool, shard: AuctionLog, first: int
+) -> _Findings:
+    """Of the shard that starts at row `first` of so many `rows`."""
+    seen = Observations.of(shard, model.ties, dearest)
+    bids, wins = shard.frame[_BID].to_numpy(), shard.frame[_WINS].to_numpy().astype(np.float64)
+    beaten = (np.nan_to_num(bids) + ties_win) / NANOS_PER_CPM
+    surprises, chances, means = np.empty((3, len(shard)))
+    predicted = np.zeros(len(model.grid))
+    for place, distributions in model.chunks(shard):
+        surprises[place] = -distributions.log_likelihood(seen.take(place))
+        chances[place], means[place] = distributions.chance_under(beaten[place]), distributions.mean()
+        predicted += seen.weights[place].astype(np.float32) @ distributions.probabilities
+
+    bid, step = ~np.isnan(bids), -(-rows // EXACT_ROWS)
+    plotted = {**seen._asdict(), "has_bid": bid, "chance": chances, "wins": wins, "mean": means}
+    return _Findings(
+        _moments(surprises, seen.weights),
+        _moments(surprises[seen.exact], seen.weights[seen.exact]),
+        predicted,
+        Tally.of(chances[bid], wins[bid], seen.weights[bid], ranking_bits(rows)),
+        pl.DataFrame({name: column[-first % step :: step].copy() for name, column in plotted.items()}),
+    )
+
+
+def _curves(model: PriceModel, found: _Findings, *, all_exact: bool) -> PriceCurves:
+    seen = Observations(*(found.plotted[name].to_numpy() for name in Observations._fields))
+    actual = to_probabilities(kaplan_meier(Outcomes.of(seen, model.grid), model.grid))
+    to_match = np.maximum(seen.low, seen.floor) / NANOS_PER_CPM
+    contest = found.plotted.filter("has_bid").select("chance", "wins", "weights")
+    return PriceCurves(
+        model.grid.to_cpm(model.grid.edges).tolist(),
+        (found.predicted[:-1] / found.surprises[1]).tolist(),
+        actual[:-1].tolist(),
+        _bands(*(column.to_numpy() for column in contest)),
+        _bands(found.plotted["mean"].to_numpy(), to_match, seen.weights) if all_exact else [],
+    )
 
 
 def _bands(predicted: Floats, actual: Floats, weights: Floats) -> list[Band]:
@@ -127,7 +230,3 @@ def _bands(predicted: Floats, actual: Floats, weights: Floats) -> list[Band]:
 
 def _interval(value: float, error: float) -> Interval | None:
     return (value - error, value + error) if np.isfinite(error) else None
-
-
-def _both(flags: Flags) -> bool:
-    return bool(flags.any() and not flags.all())

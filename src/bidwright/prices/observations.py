@@ -9,8 +9,12 @@ from numpy.typing import NDArray
 from bidwright.arrays import Flags, Floats
 from bidwright.errors import InputError
 from bidwright.logs.log import AuctionLog
+from bidwright.logs.shards import AnyLog, ShardedLog, sharded
 from bidwright.market.market import Ties
 from bidwright.money import NANOS_PER_CPM, cpm_to_nanos
+
+PRICE_ROLES = ("price", "min_to_win", "bid", "won", "auction_type", "floor", "weight")
+"""The columns that observations are made from."""
 
 
 class Observations(NamedTuple):
@@ -26,15 +30,15 @@ class Observations(NamedTuple):
     weights: Floats
 
     @classmethod
-    def of(cls, log: AuctionLog, ties: Ties) -> "Observations":
-        """A loss with no bid is taken to have been dearer than any win."""
+    def of(cls, log: AuctionLog, ties: Ties, dearest: float = np.nan) -> "Observations":
+        """A loss with no bid is taken to have been dearer than any win, such as `dearest`, elsewhere."""
         price, reported, bid = (_nanos(log, role) for role in ("price", "min_to_win", "bid"))
         paid_its_bid, margin = first_price(log) & ~np.isnan(price), float(ties == "lose")
         known = np.where(np.isnan(reported), np.where(paid_its_bid, np.nan, price), reported)
         exact, wins = ~np.isnan(known), won(log)
         bid = np.where(paid_its_bid, price, bid)
         # To leave out a loss whose bid is not logged would make the market look cheaper than it is.
-        outbid = np.where(np.isnan(bid), np.fmax.reduce(price, initial=np.nan) + margin, bid)
+        outbid = np.where(np.isnan(bid), np.fmax.reduce(price, initial=dearest) + margin, bid)
         low = np.where(~wins & log.has("won"), np.nan_to_num(outbid + 1 - margin), 0)
         high = np.where(~wins | np.isnan(bid), np.inf, np.maximum(bid - margin, 0))
         weights = log.frame["weight"].to_numpy() if log.has("weight") else np.ones(len(log))
@@ -59,19 +63,33 @@ class Observations(NamedTuple):
         return Observations(*(part[rows] for part in self))  # type: ignore[arg-type]
 
 
-def has_prices(log: AuctionLog) -> bool:
+def dearest_win(log: ShardedLog) -> float:
+    """In nanos; NaN if there is none."""
+    if not log.has("price"):
+        return np.nan
+    return float(np.fmax.reduce(_nanos(AuctionLog(log.summary(price=pl.col("price").max())), "price")))
+
+
+def is_informative(ties: Ties, dearest: float, shard: AuctionLog) -> Flags:
+    return Observations.of(shard, ties, dearest).informative
+
+
+def is_bounded(shard: AuctionLog) -> Flags:
+    return Observations.of(shard, "win").bounded
+
+
+def has_prices(log: AnyLog) -> bool:
     """Whether some row shows a price, or a bid that was enough."""
     could_show = any(map(log.has, ("price", "min_to_win", "bid")))
-    return could_show and bool(Observations.of(log, "win").bounded.any())
+    return could_show and any(sharded(log).select(*PRICE_ROLES).map(_shows_a_price))
 
 
-def tie_rule(log: AuctionLog, given: Ties | None = None) -> Ties:
+def tie_rule(log: AnyLog, given: Ties | None = None) -> Ties:
     """Unless `given`, ties are taken to lose if no second-price win has a price equal to its bid."""
     check_ties(given)
     if given is not None:
         return given
-    tied = (_nanos(log, "price") == _nanos(log, "bid")) & won(log) & ~first_price(log)
-    return "win" if tied.any() else "lose"
+    return "win" if log.has("bid") and any(sharded(log).select(*PRICE_ROLES).map(_won_a_tie)) else "lose"
 
 
 def check_ties(ties: str | None) -> None:
@@ -87,6 +105,14 @@ def first_price(log: AuctionLog) -> Flags:
     if not log.has("auction_type"):
         return np.zeros(len(log), np.bool_)
     return (log.frame["auction_type"] == "first").to_numpy()
+
+
+def _shows_a_price(shard: AuctionLog) -> bool:
+    return bool(is_bounded(shard).any())
+
+
+def _won_a_tie(shard: AuctionLog) -> bool:
+    return bool(np.any((_nanos(shard, "price") == _nanos(shard, "bid")) & won(shard) & ~first_price(shard)))
 
 
 def _nanos(log: AuctionLog, role: str) -> Floats:

@@ -1,6 +1,7 @@
 """The one trainer of price models: sample, encode, estimate hazards, fit a network, correct it by counts."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -12,12 +13,21 @@ from bidwright.features.encoder import CONSTANT, Encoder
 from bidwright.features.layout import Layout
 from bidwright.learning.provenance import Provenance
 from bidwright.logs.log import AuctionLog
+from bidwright.logs.shards import AnyLog, Matches, ShardedLog, sharded
 from bidwright.market.market import Ties
 from bidwright.prices.grid import Grid
 from bidwright.prices.kaplan_meier import kaplan_meier
 from bidwright.prices.model import PriceModel
 from bidwright.prices.network import HazardNetwork
-from bidwright.prices.observations import Observations, tie_rule
+from bidwright.prices.observations import (
+    PRICE_ROLES,
+    Observations,
+    dearest_win,
+    has_prices,
+    is_bounded,
+    is_informative,
+    tie_rule,
+)
 from bidwright.prices.outcomes import Outcomes
 from bidwright.prices.segments import best_field, hierarchy
 
@@ -43,12 +53,12 @@ def check_name(name: str) -> None:
 
 
 def fit_price_model(
-    log: AuctionLog, name: str = "auto", *, ties: Ties | None = None, seed: int = 0
+    log: AnyLog, name: str = "auto", *, ties: Ties | None = None, seed: int = 0
 ) -> PriceModel:
     """Train one of `PRICE_MODELS` on what the wins and losses of `log` show of its prices."""
     check_name(name)
     ties, rng = tie_rule(log, ties), np.random.default_rng(seed)
-    sample, seen = _draw_sample(log, ties, rng)
+    sample, seen = _draw_sample(sharded(log), ties, rng)
     grid = Grid.fit(seen)
     outcomes = Outcomes.of(seen, grid)
     encoder = Encoder((), CONSTANT + 1) if name == "kaplan-meier" else Encoder.fit(sample)
@@ -68,12 +78,12 @@ def fit_price_model(
 
 
 def update_price_model(
-    model: PriceModel, log: AuctionLog, *, ties: Ties | None = None, seed: int = 0
+    model: PriceModel, log: AnyLog, *, ties: Ties | None = None, seed: int = 0
 ) -> PriceModel:
     """`model`, corrected wherever the counts of a new log depart from it. Its grid and ids stay."""
     model.check_new(log)
     rng = np.random.default_rng(seed)
-    sample, seen = _draw_sample(log, tie_rule(log, ties or model.ties), rng)
+    sample, seen = _draw_sample(sharded(log), tie_rule(log, ties or model.ties), rng)
     ids = model.inputs(sample).of(np.arange(len(sample))).ids
     counts = {known.slots: known for known in model.counts}
     for new in hierarchy(model, ids, Outcomes.of(seen, model.grid), rng):
@@ -82,15 +92,18 @@ def update_price_model(
     return msgspec.structs.replace(model, counts=tuple(counts.values()), provenance=provenance)
 
 
-def price_notes(model: PriceModel, log: AuctionLog) -> list[str]:
+def price_notes(model: PriceModel, log: AnyLog) -> list[str]:
     """What the user should know of a model that was trained on `log`."""
-    seen, notes = Observations.of(log, model.ties), []
-    if seen.bounded.all() and not seen.exact.any():
+    prices, notes = sharded(log).select(*PRICE_ROLES), []
+    bounded, exact, unbid = np.sum(
+        list(prices.map(partial(_census, model.ties, dearest_win(prices)))), axis=0
+    )
+    if bounded == len(log) and not exact:
         notes.append(
             "Every auction was won at first price, which shows only that the market is cheaper. How much "
             "cheaper is a guess: add lost auctions, or a `min_to_win` column."
         )
-    if unbid := int(np.sum(np.isnan(seen.bid) & ~seen.bounded & seen.informative)):
+    if unbid:
         notes.append(
             f"Lost auctions with no `bid` ({unbid:,} of them) are taken to have been dearer than any win. "
             "Add the bids for a truer price model."
@@ -103,25 +116,35 @@ def price_notes(model: PriceModel, log: AuctionLog) -> list[str]:
     return notes
 
 
-def _draw_sample(log: AuctionLog, ties: Ties, rng: np.random.Generator) -> _Sample:
-    seen = Observations.of(log, ties)
-    if not seen.bounded.any():
+def _census(ties: Ties, dearest: float, shard: AuctionLog) -> list[int]:
+    """How many rows are bounded, how many exact, and how many were lost with no bid."""
+    seen = Observations.of(shard, ties, dearest)
+    unbid = np.isnan(seen.bid) & ~seen.bounded & seen.informative
+    return [int(flags.sum()) for flags in (seen.bounded, seen.exact, unbid)]
+
+
+def _draw_sample(log: ShardedLog, ties: Ties, rng: np.random.Generator) -> _Sample:
+    if not has_prices(log):
         raise InputError(
             f"{log.name} has no won auction with a `price`, which a price model needs. "
             "If that column goes by another name, pass --column price=NAME."
         )
-    rows = np.flatnonzero(seen.informative)
-    if len(rows) > _MAX_ROWS:
+    prices, dearest = log.select(*PRICE_ROLES), dearest_win(log)
+    telling = Matches(prices, partial(is_informative, ties, dearest))
+    if len(telling) <= _MAX_ROWS:
+        rows = telling.at(np.arange(len(telling)))
+    else:
         # The first win is kept, in case it is one of a handful.
-        rows = np.union1d(rng.choice(rows, _MAX_ROWS, replace=False), np.argmax(seen.bounded))
-    sample = log.take(rows)
+        first_win = Matches(prices, is_bounded).at(np.array([0]))
+        rows = np.union1d(telling.at(rng.choice(len(telling), _MAX_ROWS, replace=False)), first_win)
+    sample = log.drop("auction_id", "user").take(rows)
     if log.has("pctr"):
         shown = pl.Series(rng.random(len(rows)) >= _HIDDEN_PCTR_SHARE)
         frame = sample.frame.with_columns(pctr=pl.when(shown).then("pctr"))
-        sample = replace(sample, frame=frame, features=(*log.features, "pctr"))
-    return _Sample(sample, seen.take(rows))
+        sample = replace(sample, frame=frame, features=(*sample.features, "pctr"))
+    return _Sample(sample, Observations.of(sample, ties, dearest))
 
 
-def _provenance(log: AuctionLog, encoder: Encoder) -> Provenance:
+def _provenance(log: AnyLog, encoder: Encoder) -> Provenance:
     columns = (column for column in encoder.columns if column != "pctr")
     return Provenance.of(log, (*columns, "price" if log.has("price") else "min_to_win"))

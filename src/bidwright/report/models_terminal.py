@@ -1,7 +1,5 @@
 """What `train`, `predict` and `evaluate` print."""
 
-from pathlib import Path
-
 from bidwright.clicks import Attribution
 from bidwright.models import Evaluation, TrainingSummary
 from bidwright.report import evaluation as words
@@ -13,7 +11,7 @@ from bidwright.report.terminal import print_blocks
 _MAX_VALUE_CHARACTERS = 34
 
 
-def print_training(summary: TrainingSummary, folder: Path) -> None:
+def print_training(summary: TrainingSummary, folder: str) -> None:
     clicks = f" with {summary.clicks:,} clicks" if summary.clicks else ""
     lines = [f"Trained on {summary.rows:,} auctions{clicks}, and saved to {folder}."]
     if summary.click_model:

@@ -1,6 +1,7 @@
 """CSV, TSV and their kin."""
 
 import re
+from array import array
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,10 +12,11 @@ from typing import TypeVar
 import polars as pl
 
 from bidwright.errors import InputError
+from bidwright.logs.shards import Workspace
 from bidwright.logs.tables.dialect import Dialect
 from bidwright.logs.tables.streams import Source, Stream, to_text
 from bidwright.logs.tables.survey import survey
-from bidwright.logs.tables.table import Rows, Types, missing_as_null
+from bidwright.logs.tables.table import Piece, Rows, Table, Types, in_pieces, missing_as_null
 from bidwright.logs.tables.times import from_regular_iso
 from bidwright.logs.tables.untidy import parse_untidy
 
@@ -25,7 +27,7 @@ _NOT_PLAIN = (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError, p
 _TOTALS_ROW = re.compile(rb'[\r\n][\s,;|"]*(grand )?totals?:?"?[,;|\t][^\r\n]*[\s,;|]*\Z', re.IGNORECASE)
 
 
-class DelimitedTable:
+class DelimitedTable(Table):
     """Reads in blocks, so that memory holds the wanted columns and little else.
 
     Polars parses a tidy block, and a slower reader any other.
@@ -39,48 +41,60 @@ class DelimitedTable:
         self._source = source
         self._dialect = dialect
 
-    def read(self, types: Types) -> Rows:
+    def pieces(self, types: Types, workspace: Workspace) -> list[Piece]:
+        def read_as(stored: Types) -> list[Piece]:
+            pieces = in_pieces(self._read(stored), workspace.shard_rows(len(types)))
+            return [Piece.of(self._derived(rows, types), workspace) for rows in pieces]
+
         # A cell that is not plain can still be understood as text, or quoted in a message. The first
         # block usually shows it, so a failed attempt costs little.
-        times_as_text = {name: pl.String if kind == pl.Datetime else kind for name, kind in types.items()}
+        wished = self._stored(types)
+        times_as_text = {name: pl.String if kind == pl.Datetime else kind for name, kind in wished.items()}
         all_text = {name: pl.String if kind.is_numeric() else kind for name, kind in times_as_text.items()}
-        attempts = [] if self._dialect.decimal_comma else [types] * (types != times_as_text) + [times_as_text]
+        attempts = (
+            [] if self._dialect.decimal_comma else [wished] * (wished != times_as_text) + [times_as_text]
+        )
         for attempt in attempts:
             with suppress(*_NOT_PLAIN):
-                return self._read(attempt)
+                return read_as(attempt)
         try:
-            return self._read(all_text)
+            return read_as(all_text)
         except pl.exceptions.ComputeError as error:
             reason = str(error).splitlines()[0]
             raise InputError(
                 f"{self.name} is not a well-formed table ({reason}). Export it again."
             ) from error
 
-    def _read(self, types: Types) -> Rows:
-        frames = []
-        lines: list[Sequence[int]] = []
-        notes: tuple[str, ...] = ()
-        line, rest = self._dialect.skip_lines + 1, b""
+    def _stored(self, types: Types) -> Types:
+        """The fields to parse for these columns."""
+        return types
+
+    def _derived(self, rows: Rows, types: Types) -> Rows:
+        """The columns, from those fields."""
+        return rows
+
+    def _read(self, types: Types) -> Iterator[Rows]:
+        """The rows of each block."""
+        line, rest, last = self._dialect.skip_lines + 1, b"", False
+        lines: Sequence[int]
         with self._source.open() as stream, ThreadPoolExecutor(_BLOCKS_AT_ONCE) as pool:
             attempts = (
                 (block, last, pool.submit(self._parse_if_tidy, block, types, last=last))
                 for block, last in self._blocks(stream)
             )
             for block, last, attempt in _ahead(attempts, _BLOCKS_AT_ONCE):
-                if last:
-                    notes = self._check_end(block)
+                notes = self._check_end(block) if last else ()
                 # A block that starts in the middle of a row only looks tidy.
                 if not rest and (frame := attempt.result()) is not None:
-                    frames.append(frame)
-                    lines.append(range(line, line + frame.height))
+                    lines = range(line, line + frame.height)
                     line += frame.height
                 else:
                     part = parse_untidy(rest + block, self._dialect, types, self.name, line, last=last)
-                    frames.append(_finish(part.frame, types, padded=True))
-                    lines.append(part.lines)
+                    frame, lines = _finish(part.frame, types, padded=True), array("q", part.lines)
                     line, rest = part.next_line, part.rest
-        whole = pl.concat(frames) if frames else pl.DataFrame(schema=types)
-        return Rows(whole, self.name, lines, self._dialect.decimal_comma, notes)
+                yield Rows(frame, self.name, [lines], self._dialect.decimal_comma, notes)
+        if not last:
+            yield Rows(pl.DataFrame(schema=types), self.name, (), self._dialect.decimal_comma)
 
     def _blocks(self, stream: Stream) -> Iterator[tuple[bytes, bool]]:
         """Each block below the header, and whether it is the last."""

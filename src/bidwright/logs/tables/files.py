@@ -1,12 +1,19 @@
-"""Paths, folders and globs to a list of files."""
+"""Paths, URLs, folders and globs to a list of files."""
 
 import glob
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from itertools import takewhile
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import TypeVar
 
 from bidwright.errors import InputError
+from bidwright.stores import Location, Url, locate
+
+Place = TypeVar("Place", Path, Url)
 
 _NOT_DATA = re.compile(
     r"^(readme|licen[cs]e|md5sums?|sha\d+sums?)\b|^_(success|started|committed|(common_)?metadata)|^~\$"
@@ -15,22 +22,22 @@ _NOT_DATA = re.compile(
 )
 
 
-def find_files(patterns: Iterable[str | PathLike[str]]) -> list[Path]:
+def find_files(patterns: Iterable[str | PathLike[str] | Url]) -> list[Location]:
     """The files that the patterns name, each once, in the order given and then by name.
 
     A folder or glob passes over hidden files, documents and checksums. All else counts as data, so that an
     unreadable file is an error and never a silent gap.
     """
-    files: dict[Path, Path] = {}
-    for pattern in patterns:
-        for file in _expand(Path(pattern).expanduser()):
+    files: dict[Location, Location] = {}
+    for pattern in map(locate, patterns):
+        for file in _expand_url(pattern) if isinstance(pattern, Url) else _expand(pattern.expanduser()):
             files.setdefault(file.resolve(), file)
     if not files:
         raise InputError("No file was given. Name a file, a folder or a glob.")
     return list(files.values())
 
 
-def _expand(path: Path) -> list[Path]:
+def _expand(path: Path) -> Sequence[Path]:
     if path.is_file():
         return [path]
     if path.is_dir():
@@ -46,12 +53,34 @@ def _expand(path: Path) -> list[Path]:
     matches = [Path(match) for match in glob.glob(str(pattern), recursive=True)]  # noqa: PTH207
     if not str(pattern).endswith("**"):
         matches += [file for folder in matches if folder.is_dir() for file in _expand(folder)]
-    files = [match for match in matches if not match.is_dir() and not _NOT_DATA.search(match.name)]
-    if not files:
-        raise InputError(f"No data files were found at {path}. Check the path.")
-    return sorted(files, key=_natural_order)
+    return _data_files([match for match in matches if not match.is_dir()], path)
 
 
-def _natural_order(path: Path) -> str:
+def _expand_url(url: Url) -> Sequence[Url]:
+    fixed = tuple(takewhile(lambda part: not glob.has_magic(part), url.key.parts))
+    folder, pattern = replace(url, key=PurePosixPath(*fixed)), url.key.parts[len(fixed) :]
+    if not pattern and url.is_file():
+        return [url]
+    found = ((file, file.key.parts[len(fixed) :]) for file in folder.files())
+    visible = ((file, parts) for file, parts in found if not any(part.startswith(".") for part in parts))
+    return _data_files([file for file, parts in visible if _is_under(parts, pattern)], url)
+
+
+def _is_under(parts: Sequence[str], pattern: Sequence[str]) -> bool:
+    """Whether a glob names this file, or a folder above it."""
+    if not (pattern and parts):
+        return not pattern
+    if pattern[0] == "**":
+        return _is_under(parts, pattern[1:]) or _is_under(parts[1:], pattern)
+    return fnmatchcase(parts[0], pattern[0]) and _is_under(parts[1:], pattern[1:])
+
+
+def _data_files(files: Iterable[Place], pattern: Place) -> list[Place]:
+    if not (data := [file for file in files if not _NOT_DATA.search(file.name)]):
+        raise InputError(f"No data files were found at {pattern}. Check the path.")
+    return sorted(data, key=_natural_order)
+
+
+def _natural_order(path: Location) -> str:
     # File order can be time order, so part-2 must come before part-10.
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))

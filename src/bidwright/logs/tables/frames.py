@@ -1,50 +1,104 @@
 """Tables whose columns have types of their own: frames and Parquet files."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import polars as pl
 
 from bidwright.errors import InputError
+from bidwright.logs.shards import Segment, Workspace
+from bidwright.logs.shards.segment import Layer
 from bidwright.logs.tables.streams import Source
-from bidwright.logs.tables.table import Rows, Types, missing_as_null
+from bidwright.logs.tables.table import Piece, Rows, Table, Types, in_pieces, missing_as_null
+from bidwright.stores import Url
+
+_CELL_BYTES = 8
 
 
-class FrameTable:
-    def __init__(self, frame: pl.LazyFrame, name: str, format: str, size_bytes: int = 0) -> None:
+class FrameTable(Table):
+    """A frame in memory, or a query, which is run once."""
+
+    def __init__(
+        self, frame: pl.DataFrame | pl.LazyFrame, name: str, format: str, size_bytes: int = 0
+    ) -> None:
         self.name = name
         self.format = format
         self.size_bytes = size_bytes
         self._frame = frame
-        try:
+        with _failures_explained(name):
             self._schema = frame.collect_schema()
-        except (pl.exceptions.PolarsError, OSError) as error:
-            raise self._unreadable(error) from error
         # pandas saves its index under such a name.
         self.columns: Sequence[str] = [
             name for name in self._schema if name.strip() and not name.startswith("__index_level_")
         ]
 
-    def read(self, types: Types) -> Rows:
-        columns = [flattened(name, self._schema[name], wish) for name, wish in types.items()]
-        try:
-            return Rows(self._frame.select(columns).collect(), self.name)
-        except (pl.exceptions.PolarsError, OSError) as error:
-            raise self._unreadable(error) from error
+    def pieces(self, types: Types, workspace: Workspace) -> list[Piece]:
+        plan, most = self._plan(types), workspace.shard_rows(len(types))
+        with _failures_explained(self.name):
+            batches: Iterable[pl.DataFrame]
+            if isinstance(self._frame, pl.DataFrame):
+                starts = range(0, self._frame.height, most)
+                batches = (plan.slice(start, most).collect(engine="in-memory") for start in starts)
+            else:
+                batches = plan.collect_batches(chunk_size=most)
+            frames = chain([pl.DataFrame(schema=plan.collect_schema())], batches)
+            pieces = in_pieces((Rows(frame, self.name) for frame in frames), most)
+            return [Piece.of(rows, workspace) for rows in pieces]
 
-    def _unreadable(self, error: Exception) -> InputError:
+    def _plan(self, types: Types) -> pl.LazyFrame:
+        return self._frame.lazy().select(flattened(name, self._schema[name], types[name]) for name in types)
+
+
+@dataclass(frozen=True)
+class _ParquetPiece(Piece):
+    def load(self) -> Rows:
+        with _failures_explained(self.outline.name):
+            frame = self.segment.layers[0].cells.lazy().collect()
+        return replace(self.outline, frame=frame)
+
+
+class ParquetTable(FrameTable):
+    """Any run of its rows can be read alone, so cutting it into pieces reads nothing."""
+
+    def __init__(self, source: Source) -> None:
+        path = source.path
+        if source.compressed:
+            frame = pl.scan_parquet(io.BytesIO(source.whole()))
+        else:
+            frame = pl.scan_parquet(str(path) if isinstance(path, Url) else path.absolute(), glob=False)
+        super().__init__(frame, str(path), "Parquet")
+        with _failures_explained(self.name):
+            self._height: int = frame.select(pl.len()).collect().item()
+        self.size_bytes = self._height * len(self._schema) * _CELL_BYTES
+        self._near = not (source.compressed or isinstance(path, Url))
+
+    def pieces(self, types: Types, workspace: Workspace) -> list[Piece]:
+        plan, most = self._plan(types), workspace.shard_rows(len(types))
+        with _failures_explained(self.name):
+            empty = pl.DataFrame(schema=plan.collect_schema())
+        whole = Segment(self._height, (Layer(plan, tuple(types)),))
+        return [
+            _ParquetPiece(
+                Rows(empty, self.name, first_row=start),
+                whole.slice(start, min(start + most, self._height)),
+                self._near,
+            )
+            for start in range(0, self._height or 1, most)
+        ]
+
+
+@contextmanager
+def _failures_explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, OSError) as error:
         reason = str(error).splitlines()[0]
-        return InputError(
-            f"Cannot read {self.name} ({reason}). If it was cut short, copy or export it again."
-        )
-
-
-def open_parquet(source: Source) -> FrameTable:
-    if source.compressed:
-        frame = pl.scan_parquet(io.BytesIO(source.whole()))
-    else:
-        frame = pl.scan_parquet(source.path.absolute(), glob=False)
-    return FrameTable(frame, str(source.path), "Parquet", source.size_bytes)
+        raise InputError(
+            f"Cannot read {name} ({reason}). If it was cut short, copy or export it again."
+        ) from error
 
 
 def flattened(name: str, dtype: pl.DataType, wish: type[pl.DataType]) -> pl.Expr:

@@ -6,12 +6,13 @@ import msgspec
 import polars as pl
 
 from bidwright.errors import InputError
+from bidwright.logs.shards import Workspace
 from bidwright.logs.tables.frames import flattened
 from bidwright.logs.tables.streams import Source, to_text
-from bidwright.logs.tables.table import Rows, Types
+from bidwright.logs.tables.table import Piece, Rows, Table, Types, in_pieces
 
 
-class JsonLinesTable:
+class JsonLinesTable(Table):
     """Passes over the file twice, since a key may first appear on the last line."""
 
     format = "JSON Lines"
@@ -23,8 +24,11 @@ class JsonLinesTable:
         self._schemas = [self._infer(block, line) for block, line in self._blocks()]
         self.columns: Sequence[str] = list(dict.fromkeys(key for schema in self._schemas for key in schema))
 
-    def read(self, types: Types) -> Rows:
-        frames = []
+    def pieces(self, types: Types, workspace: Workspace) -> list[Piece]:
+        pieces = in_pieces(self._read(types), workspace.shard_rows(len(types)))
+        return [Piece.of(rows, workspace) for rows in pieces]
+
+    def _read(self, types: Types) -> Iterator[Rows]:
         for (block, line), found in zip(self._blocks(), self._schemas, strict=True):
             # Values are read as text, so that a column's type does not depend on the block.
             schema = {
@@ -33,12 +37,10 @@ class JsonLinesTable:
             cells = [flattened(key, dtype, types[key]) for key, dtype in schema.items()]
             trimmed = pl.col(pl.String).str.strip_chars()
             try:
-                frames.append(
-                    pl.scan_ndjson(block, schema=schema).with_columns(trimmed).select(cells).collect()
-                )
+                frame = pl.scan_ndjson(block, schema=schema).with_columns(trimmed).select(cells).collect()
             except pl.exceptions.PolarsError as error:
                 raise self._fault(block, line, error) from error
-        return Rows(pl.concat(frames), self.name)
+            yield Rows(frame, self.name)
 
     def _blocks(self) -> Iterator[tuple[bytes, int]]:
         line = 1

@@ -5,6 +5,7 @@ import polars as pl
 from bidwright.logs.tables.table import Rows
 
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y"], "1") | dict.fromkeys(["false", "f", "no", "n"], "0")
+_MAX_SHAPES = 1000
 
 
 def to_numbers(rows: Rows, column: str) -> pl.Series:
@@ -14,10 +15,11 @@ def to_numbers(rows: Rows, column: str) -> pl.Series:
         return cells.cast(pl.String).cast(pl.Float64)  # So that 0.1 stays 0.1, not 0.10000000149.
     if cells.dtype.is_numeric():
         return cells.cast(pl.Float64)
-    text = cells.cast(pl.String)
+    # The telling cells help to choose the convention. Faults among them are left to their own piece.
+    text = pl.concat([cells.cast(pl.String), rows.telling_cells(column)])
     plain = text.cast(pl.Float64, strict=False)
     if plain.null_count() == text.null_count() and not rows.decimal_comma:
-        return plain
+        return plain.head(len(cells))
 
     text = _trimmed(text)
     with_point, with_comma = (
@@ -39,7 +41,13 @@ def to_numbers(rows: Rows, column: str) -> pl.Series:
             text.str.contains(",") & (with_point != with_comma),
             "where the comma could mark decimals or thousands. Write it with a decimal point and no commas.",
         )
-    return numbers
+    return numbers.head(len(cells))
+
+
+def one_of_each_shape(text: pl.Series) -> pl.Series:
+    """Cells that differ in more than their digits, and so show every way in which numbers are written."""
+    text = text.drop_nulls().unique(maintain_order=True)
+    return text.filter(text.str.replace_all(r"\B0|[1-9]", "9").is_first_distinct()).head(_MAX_SHAPES)
 
 
 def to_flags(rows: Rows, column: str, *, counts: bool = False) -> pl.Series:

@@ -4,7 +4,6 @@ import csv
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import polars as pl
@@ -13,11 +12,12 @@ from bidwright.errors import InputError
 from bidwright.logs.tables.delimited import DelimitedTable
 from bidwright.logs.tables.dialect import read_dialect
 from bidwright.logs.tables.files import find_files
-from bidwright.logs.tables.frames import FrameTable, open_parquet
+from bidwright.logs.tables.frames import FrameTable, ParquetTable
 from bidwright.logs.tables.json_lines import JsonLinesTable
 from bidwright.logs.tables.streams import Source, to_text
 from bidwright.logs.tables.table import Table
 from bidwright.logs.tables.workbook import sheet_as_csv
+from bidwright.stores import Location, Url
 
 
 @runtime_checkable
@@ -27,7 +27,7 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
-FilePattern: TypeAlias = str | PathLike[str]
+FilePattern: TypeAlias = str | PathLike[str] | Url
 TableSource: TypeAlias = FilePattern | Sequence[FilePattern] | pl.DataFrame | pl.LazyFrame | ArrowStream
 FixedForms: TypeAlias = Callable[[Source, bytes], Table | None]
 """Given a file and its first lines, its table if it is in a form that needs no header."""
@@ -37,10 +37,10 @@ def open_tables(
     source: TableSource, known: Collection[str] = (), fixed_forms: FixedForms | None = None
 ) -> list[Table]:
     """One table for a frame, or one for each file. `known` names help to find a header under a title."""
-    if isinstance(source, str | PathLike):
+    if isinstance(source, str | PathLike | Url):
         source = [source]
     if isinstance(source, Sequence):
-        if not all(isinstance(pattern, str | PathLike) for pattern in source):
+        if not all(isinstance(pattern, str | PathLike | Url) for pattern in source):
             raise InputError("A list of sources must hold only paths. Concatenate frames into one first.")
         tables = [_open_file(path, known, fixed_forms) for path in find_files(source)]
     else:
@@ -62,13 +62,13 @@ def _check_names(table: Table) -> None:
             raise InputError(f"{table.name} has a column named `{name}`, which cannot be used. Rename it.")
 
 
-def _open_file(path: Path, known: Collection[str], fixed_forms: FixedForms | None) -> Table:
+def _open_file(path: Location, known: Collection[str], fixed_forms: FixedForms | None) -> Table:
     source = Source(path)
     head = source.head()
     if not head.strip():
         raise InputError(f"{path} is empty. Export it again, or leave it out.")
     if head.startswith(b"PAR1"):
-        return open_parquet(source)
+        return ParquetTable(source)
     if head.startswith(b"PK\x03\x04"):
         if source.suffix == ".zip":
             raise InputError(f"{path} is a zip archive. Unpack it first.")
@@ -88,9 +88,9 @@ def _open_file(path: Path, known: Collection[str], fixed_forms: FixedForms | Non
         raise InputError(f"{path} is not a table ({error}). Save it as CSV or Parquet.") from error
 
 
-def _to_polars(frame: pl.DataFrame | pl.LazyFrame | ArrowStream) -> pl.LazyFrame:
+def _to_polars(frame: pl.DataFrame | pl.LazyFrame | ArrowStream) -> pl.DataFrame | pl.LazyFrame:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return frame.lazy()
+        return frame
     if not isinstance(frame, ArrowStream):
         raise InputError(
             f"A {type(frame).__name__} is no table. Pass paths, or a Polars, pandas or Arrow frame."
@@ -99,7 +99,7 @@ def _to_polars(frame: pl.DataFrame | pl.LazyFrame | ArrowStream) -> pl.LazyFrame
 
     try:
         # Through Arrow, pandas's NaN becomes a missing value and a named index becomes a column.
-        return pl.DataFrame(pyarrow.table(frame)).lazy()
+        return pl.DataFrame(pyarrow.table(frame))
     except (ValueError, TypeError, pl.exceptions.PolarsError) as error:
         raise InputError(
             f"Cannot read the frame ({error}). Give each column one name and one type."

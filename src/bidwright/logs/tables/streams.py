@@ -4,7 +4,7 @@ import codecs
 import io
 import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -12,6 +12,7 @@ from typing import IO
 from xopen import xopen
 
 from bidwright.errors import InputError
+from bidwright.stores import Location, Url, size_bytes
 
 BLOCK_BYTES = 4 << 20
 MAX_LINE_BYTES = 64 << 20
@@ -24,7 +25,7 @@ _USUAL_COMPRESSION = 6
 class Source:
     """A file, or bytes that stand in for its contents."""
 
-    path: Path
+    path: Location
     contents: bytes | None = None
 
     @property
@@ -35,7 +36,7 @@ class Source:
     @property
     def size_bytes(self) -> int:
         packed = self.compressed or self.suffix == ".parquet"
-        return self.path.stat().st_size * (_USUAL_COMPRESSION if packed else 1)
+        return size_bytes(self.path) * (_USUAL_COMPRESSION if packed else 1)
 
     @property
     def compressed(self) -> bool:
@@ -52,16 +53,17 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator["Stream"]:
-        with _failures_explained(self.path):
-            raw = xopen(self.path, "rb", threads=0) if self.contents is None else io.BytesIO(self.contents)
-        with raw:
-            yield Stream(raw, self.path)
+        with ExitStack() as files:
+            place = files.enter_context(self.path.open()) if isinstance(self.path, Url) else self.path
+            with _failures_explained(self.path):
+                raw = xopen(place, "rb", threads=0) if self.contents is None else io.BytesIO(self.contents)
+            yield Stream(files.enter_context(raw), self.path)
 
 
 class Stream:
     """An open file, read in whole lines."""
 
-    def __init__(self, raw: IO[bytes], path: Path) -> None:
+    def __init__(self, raw: IO[bytes], path: Location) -> None:
         self._raw = raw
         self._path = path
         self._at_start = True
@@ -79,7 +81,7 @@ class Stream:
 
 
 @contextmanager
-def _failures_explained(path: Path) -> Iterator[None]:
+def _failures_explained(path: Location) -> Iterator[None]:
     try:
         yield
     except (PermissionError, FileNotFoundError) as error:

@@ -1,13 +1,14 @@
 """What every format offers: its column names at once, and its rows on request."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol, Self, TypeAlias
 
 import polars as pl
 
 from bidwright.errors import InputError
+from bidwright.logs.shards import Segment, Workspace
 
 Types: TypeAlias = Mapping[str, type[pl.DataType]]
 
@@ -26,10 +27,17 @@ class Rows:
     decimal_comma: bool = False
     """Whether the file writes a half as 0,5."""
     notes: tuple[str, ...] = ()
+    first_row: int = 0
+    """Where these rows start in their table."""
+    elsewhere: Mapping[str, pl.Series] | None = field(default=None, repr=False)
+    """If they are only a piece of it: cells from the whole that show how a column is written."""
+
+    def telling_cells(self, column: str) -> pl.Series:
+        return (self.elsewhere or {}).get(column, pl.Series(column, dtype=pl.String))
 
     def place(self, row: int) -> str:
         """Where a row, counted from 0, is for someone who opens the file."""
-        offset = row
+        offset, row = row, self.first_row + row
         for run in self.lines:
             if offset < len(run):
                 return f"{self.name}, row {row + 1} (line {run[offset]})"
@@ -38,14 +46,33 @@ class Rows:
 
     def refuse(self, column: str, faulty: pl.Series, problem: str) -> None:
         """Raise an InputError that quotes the column's first faulty cell, if it has one."""
-        if not faulty.any():
+        if not (faulty := faulty.head(self.frame.height)).any():
             return
         rows = faulty.arg_true()
         cell = self.frame[column][rows[0]]
         shown = "empty" if cell is None else f"{cell:.15g}" if isinstance(cell, float) else str(cell)
         shown = repr(shown[:60]) if isinstance(cell, str) else shown
-        others = f" {len(rows):,} rows have this fault." if len(rows) > 1 else ""
+        count = f"{'' if self.elsewhere is None else 'At least '}{len(rows):,}"
+        others = f" {count} rows have this fault." if len(rows) > 1 else ""
         raise InputError(f"{self.place(rows[0])}: `{column}` is {shown}, {problem}{others}")
+
+
+@dataclass(frozen=True)
+class Piece:
+    """As many of a table's rows as fit in memory, ready to be loaded by any process."""
+
+    outline: Rows
+    """Their types and their place in the table, with none of their cells."""
+    segment: Segment
+    near: bool = True
+    """Whether it costs little to read them again."""
+
+    @classmethod
+    def of(cls, rows: Rows, workspace: Workspace) -> Self:
+        return cls(replace(rows, frame=rows.frame.clear()), workspace.keep(rows.frame))
+
+    def load(self) -> Rows:
+        return replace(self.outline, frame=self.segment.load(self.outline.frame.schema))
 
 
 class Table(Protocol):
@@ -58,12 +85,39 @@ class Table(Protocol):
     """About what it would take as plain text; 0 if it is in memory already."""
 
     def read(self, types: Types) -> Rows:
-        """Load the named columns.
+        """Load the named columns of all the rows."""
+        pieces = [piece.load() for piece in self.pieces(types, Workspace())]
+        lines = [run for piece in pieces for run in piece.lines]
+        return replace(pieces[-1], frame=pl.concat(piece.frame for piece in pieces), lines=lines, first_row=0)
+
+    def pieces(self, types: Types, workspace: Workspace) -> list[Piece]:
+        """The named columns, in at least one piece. The last has the table's notes.
 
         The types are wishes. Text comes back as Categorical where that is asked, and as numbers or times
         only if every cell is a plain one. A column that has a type of its own keeps it.
         """
         ...
+
+
+def in_pieces(blocks: Iterable[Rows], most: int) -> Iterator[Rows]:
+    """Consecutive blocks, of which there is at least one, gathered until one more would be too many rows."""
+    waiting: list[Rows] = []
+    first_row = count = 0
+
+    def gathered() -> Rows:
+        frame, lines = (
+            pl.concat(each.frame for each in waiting),
+            [run for each in waiting for run in each.lines],
+        )
+        return replace(waiting[-1], frame=frame, lines=lines, first_row=first_row)
+
+    for block in blocks:
+        if count and count + block.frame.height > most:
+            yield gathered()
+            waiting, first_row, count = [], first_row + count, 0
+        waiting.append(block)
+        count += block.frame.height
+    yield gathered()
 
 
 def name_key(name: str) -> str:

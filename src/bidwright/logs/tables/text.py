@@ -17,9 +17,10 @@ def to_ids(rows: Rows, column: str) -> pl.Series:
     return cells if cells.dtype == pl.Categorical else cells.cast(pl.String)
 
 
-def with_decimal_points(cells: pl.Series) -> pl.Series | None:
+def with_decimal_points(rows: Rows, column: str) -> pl.Series | None:
     """A text column with 0,5 turned into 0.5, or None unless it holds such numbers and nothing else."""
-    text = cells.cast(pl.String)
+    cells = rows.frame[column]
+    text = pl.concat([cells.cast(pl.String), rows.telling_cells(column)])
     if text.str.contains(r"^[-+]?\d+(,\d+)?([eE][-+]?\d+)?$").all() and text.str.contains(",").any():
-        return text.str.replace(",", ".", literal=True).cast(cells.dtype)
+        return text.head(len(cells)).str.replace(",", ".", literal=True).cast(cells.dtype)
     return None

@@ -5,13 +5,14 @@ from datetime import date, datetime, time
 
 import polars as pl
 
-from bidwright.logs.tables.numbers import to_numbers
+from bidwright.logs.tables.numbers import one_of_each_shape, to_numbers
 from bidwright.logs.tables.table import Rows
 
 TIME = pl.Datetime("us", "UTC")
 
 _EXAMPLE = "Write times as 2024-01-31 13:45:00, or as seconds since 1970."
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.(\d{3}|\d{6}|\d{9}))?(Z|[-+][\d:]+)?")
+_DIGITS = re.compile(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?")
 _COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H%M", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S", 17: "%Y%m%d%H%M%S%3f"}
 _CLOCKS = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f%p", "%I:%M%p")
 _YEARS = (1990, 2099)
@@ -28,8 +29,8 @@ def to_times(rows: Rows, column: str, timezone: str) -> pl.Series:
         times = cells.cast(pl.Datetime("us")) if cells.dtype == pl.Date else cells.dt.cast_time_unit("us")
     else:
         text = cells.cast(pl.String)
-        first = _first(text)
-        if re.fullmatch(r"[-+]?\d+([.,]\d+)?([eE][-+]?\d+)?", first):
+        first = _first(rows.telling_cells(column)) or _first(text)
+        if _DIGITS.fullmatch(first):
             times = _from_digits(rows, column, text, first)
         elif (regular := from_regular_iso(text)) is not None:
             times = regular
@@ -44,6 +45,21 @@ def to_times(rows: Rows, column: str, timezone: str) -> pl.Series:
         problem = f"which is not in the years {_YEARS[0]} to {_YEARS[1]}. Leave an unknown time empty."
         rows.refuse(column, ~times.dt.year().is_between(*_YEARS), problem)
     return times
+
+
+def one_of_each_day(text: pl.Series) -> pl.Series:
+    """The cells that show how times are written: the first, and one of each day if its order is in doubt."""
+    text, first = text.drop_nulls(), _first(text)
+    if _ISO.fullmatch(first) or first.isdigit():
+        return text.head(1)
+    if _DIGITS.fullmatch(first):
+        return one_of_each_shape(text)
+    return text.filter(_days_and_clocks(text)["day"].is_first_distinct())
+
+
+def _days_and_clocks(text: pl.Series) -> pl.DataFrame:
+    pattern = r"^(?<day>.*?)(?:[T\s,]+(?<clock>\d\d?:\d\d.*))?$"
+    return text.str.strip_chars().str.extract_groups(pattern).struct.unnest()
 
 
 def _first(text: pl.Series) -> str:
@@ -99,11 +115,7 @@ def _from_digits(rows: Rows, column: str, text: pl.Series, first: str) -> pl.Ser
 
 def _from_any_spelling(rows: Rows, column: str, text: pl.Series, timezone: str) -> pl.Series:
     # Days are few, so each can go through dateutil, which is thorough but slow.
-    parts = (
-        text.str.strip_chars()
-        .str.extract_groups(r"^(?<day>.*?)(?:[T\s,]+(?<clock>\d\d?:\d\d.*))?$")
-        .struct.unnest()
-    )
+    parts = _days_and_clocks(text)
     days = parts["day"].replace_strict(_read_days(rows, column, parts["day"]), return_dtype=pl.String)
     clocks = parts["clock"].fill_null("00:00").str.to_uppercase().str.replace_all(r"\s", "")
     spelled = days + " " + clocks.str.replace(r"(UTC|GMT)$", "Z").str.replace(",", ".", literal=True)
@@ -123,15 +135,18 @@ def _read_days(rows: Rows, column: str, days: pl.Series) -> dict[str, str]:
     """Each spelling of a day in ISO form, under the one order of day and month that fits them all."""
     day_first: dict[str, date | None] = {}
     month_first: dict[str, date | None] = {}
-    for day in days.drop_nulls().unique(maintain_order=True):
-        day_first[day], month_first[day] = _readings(day)
-        if not (day_first[day] or month_first[day]):
+    others = _days_and_clocks(rows.telling_cells(column))["day"]
+    for day in pl.concat([days, others]).drop_nulls().unique(maintain_order=True):
+        if any(readings := _readings(day)):
+            day_first[day], month_first[day] = readings
+        else:
             rows.refuse(column, days == day, f"which is not a whole date with a clear year. {_EXAMPLE}")
 
     fitting = [order for order in (day_first, month_first) if all(order.values())]
     if not fitting:
         odd = [day for day, reading in day_first.items() if reading is None]
         rows.refuse(column, days.is_in(odd), f"month first, while other rows are day first. {_EXAMPLE}")
+        fitting = [day_first]  # The odd rows are in another piece, which will be refused.
     unclear = [day for day in day_first if fitting[0][day] != fitting[-1][day]]
     if unclear:
         problem = f"and no row shows whether the day or the month comes first. {_EXAMPLE}"

@@ -1,26 +1,25 @@
 """Streaming a simulated log to a file."""
 
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import BinaryIO, Literal
 
 import polars as pl
-from pyarrow.parquet import ParquetWriter
 
 from bidwright.errors import InputError
+from bidwright.logs.writing import Writer, write_parquet
 from bidwright.market.simulation.generate import frames
 from bidwright.market.simulation.settings import FIRST_DAY, MarketSettings, Run
 from bidwright.money import NANOS_PER_CPM, to_currency
 from bidwright.output import replacing
+from bidwright.stores import Location, locate
 
 _Compression = Literal["uncompressed", "gzip"]
-_Writer = Callable[[Iterator[pl.DataFrame], BinaryIO], None]
 
 _TOTALS = (
     pl.count("price").alias("impressions"),
@@ -52,7 +51,7 @@ def write_simulation(
 ) -> SimulationSummary:
     """Write the rows that `simulate` returns, in bounded memory and in the format that `out` ends in."""
     run = Run(auctions, days, seed, start, settings)
-    write = _writer_for(Path(out))
+    write = _writer_for(locate(out))
     totals: Counter[str] = Counter()
 
     def counted() -> Generator[pl.DataFrame, None, None]:
@@ -75,10 +74,10 @@ def write_simulation(
     )
 
 
-def _writer_for(out: Path) -> _Writer:
+def _writer_for(out: Location) -> Writer:
     if out.is_dir():
         raise InputError(f"{out} is a folder. Name a file, such as {out / 'auctions.parquet'}.")
-    writers: dict[str, _Writer] = {".parquet": _write_parquet}
+    writers: dict[str, Writer] = {".parquet": write_parquet}
     compressions: dict[str, _Compression] = {"": "uncompressed", ".gz": "gzip"}
     for ending, compression in compressions.items():
         writers[f".csv{ending}"] = partial(_write_delimited, separator=",", compression=compression)
@@ -89,14 +88,6 @@ def _writer_for(out: Path) -> _Writer:
         if out.name.lower().endswith(suffix):
             return writer
     raise InputError(f"Cannot tell a format from the name {out}. End it in one of {', '.join(writers)}.")
-
-
-def _write_parquet(chunks: Iterator[pl.DataFrame], file: BinaryIO) -> None:
-    first = next(chunks).to_arrow()
-    with ParquetWriter(file, first.schema, compression="zstd") as writer:
-        writer.write_table(first)
-        for chunk in chunks:
-            writer.write_table(chunk.to_arrow())
 
 
 def _write_delimited(
