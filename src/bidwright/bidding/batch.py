@@ -59,14 +59,14 @@ class BatchChecks:
         self, rule: BatchRule, auctions: Callable[[], Auctions], progress: Progress, first: int
     ) -> Floats:
         """`auctions` makes a fresh copy of the batch, whose first auction has the number `first`."""
-        bids = _bids(rule, auctions(), progress)
+        bids = checked_bids(rule, auctions(), progress)
         if len(bids) > 1 and first >= self._next_check:
             _refuse_lookahead(rule, auctions(), progress, bids)
             self._next_check = 1.25 * first
         return bids
 
 
-def _bids(rule: BatchRule, auctions: Auctions, progress: Progress) -> Floats:
+def checked_bids(rule: BatchRule, auctions: Auctions, progress: Progress) -> Floats:
     """The rule's bids, which must be a number for each auction or one for all."""
     answer = rule(auctions, progress)
     count = len(auctions.value)
@@ -86,7 +86,7 @@ def _refuse_lookahead(rule: BatchRule, auctions: Auctions, progress: Progress, b
     """
     half = (len(bids) + 1) // 2
     earlier = Auctions(*(column[:half] for column in auctions))  # type: ignore[arg-type]
-    blind, again = (_bids(rule, earlier, progress) for _ in range(2))
+    blind, again = (checked_bids(rule, earlier, progress) for _ in range(2))
     if np.array_equal(blind, again) and not np.allclose(blind, bids[:half], rtol=1e-4):
         raise InputError(
             "The strategy's bid on an auction depends on later auctions of the batch, which a live bidder "

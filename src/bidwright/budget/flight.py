@@ -12,6 +12,8 @@ from bidwright.arrays import Floats, Integers
 from bidwright.errors import InputError
 
 MAX_DAYS = 3660
+QUARTER_HOUR_S = 900
+"""Every time zone is a whole number of these from UTC."""
 
 Moment = str | date | datetime
 
@@ -42,11 +44,9 @@ class Flight:
         An `end` that is a date includes that day.
         """
         zone = ZoneInfo(timezone)
-        opens = _parse(start, "--start") if start else datetime.fromtimestamp(first, zone).date()
-        closes = _parse(end, "--end") if end else datetime.fromtimestamp(last, zone).date()
-        if not isinstance(closes, datetime):
-            closes = min(closes, date.max - timedelta(days=2)) + timedelta(days=1)
-        return cls(_seconds(opens, zone), _seconds(closes, zone), zone)
+        opens = seconds_of(start or datetime.fromtimestamp(first, zone).date(), "--start", zone)
+        closes = seconds_of(end or datetime.fromtimestamp(last, zone).date(), "--end", zone, ending=True)
+        return cls(opens, closes, zone)
 
     def local(self, seconds: float) -> datetime:
         return datetime.fromtimestamp(seconds, self.zone)
@@ -69,13 +69,21 @@ class Flight:
 
     def moment(self, moment: Moment, option: str) -> float:
         """A time inside the flight, as seconds since 1970. A date means its start."""
-        seconds = _seconds(_parse(moment, option), self.zone)
+        seconds = seconds_of(moment, option, self.zone)
         if not self.start <= seconds < self.end:
             raise InputError(f"{option} {moment} is outside the flight, which runs from {self}.")
         return seconds
 
     def __str__(self) -> str:
         return f"{self.local(self.start):%Y-%m-%d %H:%M} to {self.local(self.end):%Y-%m-%d %H:%M} {self.zone}"
+
+
+def seconds_of(moment: Moment, option: str, zone: ZoneInfo, *, ending: bool = False) -> float:
+    """Since 1970. A date means its start, or with `ending` its end."""
+    parsed = _parse(moment, option)
+    if ending and not isinstance(parsed, datetime):
+        parsed = min(parsed, date.max - timedelta(days=2)) + timedelta(days=1)
+    return _seconds(parsed, zone)
 
 
 def _parse(moment: Moment, option: str) -> date:

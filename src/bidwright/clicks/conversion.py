@@ -46,20 +46,20 @@ class ConversionModel(msgspec.Struct, frozen=True):
 
     def predict(self, log: AuctionLog, *, start: int = 0) -> Floats:
         """For rows `start:`, the probability that a click would convert, however long that takes."""
-        return LogInputs(log, self.encoder).map(self._chances, np.arange(start, len(log)))
+        return LogInputs(log, self.encoder).map(self.chances, np.arange(start, len(log)))
 
     def predict_requests(self, requests: Sequence[Mapping[str, Any]]) -> Floats:
-        return self._chances(Inputs(self.encoder.encode_requests(requests)))
+        return self.chances(Inputs(self.encoder.encode_requests(requests)))
 
     def predict_observed(self, clicks: AuctionLog, end: datetime | None) -> Floats:
         """For clicked rows, the probability of a conversion by `end`, which is from `recorded_until`."""
         inputs = LogInputs(clicks, self.encoder).of(np.arange(len(clicks)))
         if self.delay is None or end is None:
-            return self._chances(inputs)
+            return self.chances(inputs)
         elapsed_s = _seconds_from_click(clicks, pl.lit(end))
-        return self._chances(inputs) * -np.expm1(self.delay.log_survival(inputs, elapsed_s))
+        return self.chances(inputs) * -np.expm1(self.delay.log_survival(inputs, elapsed_s))
 
-    def _chances(self, inputs: Inputs) -> Floats:
+    def chances(self, inputs: Inputs) -> Floats:
         return expit(self.base_logit + self.chance.scores(inputs))
 
 

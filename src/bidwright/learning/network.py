@@ -26,7 +26,7 @@ _AVERAGING_RATE = 0.02
 _FIRST_SQUARES = 0.01
 _INITIAL_DEVIATION = 0.01
 # Prediction pads to one of a few sizes, since each size is compiled once.
-_PREDICTION_SIZES = (8, 64, 1024)
+PREDICTION_SIZES = (8, 32, 128, 256, 512, 1024)
 
 
 class Network(eqx.Module):
@@ -104,7 +104,7 @@ def epochs(
 
 
 def predict(network: Network, ids: NDArray[np.int32], extras: Tree) -> NDArray[np.float32]:
-    size = next((size for size in _PREDICTION_SIZES if size >= len(ids)), _PREDICTION_SIZES[-1])
+    size = next((size for size in PREDICTION_SIZES if size >= len(ids)), PREDICTION_SIZES[-1])
 
     def batch(start: int) -> NDArray[np.float32]:
         return np.array(_forward(network, *_take((ids, extras), slice(start, start + size), size)))

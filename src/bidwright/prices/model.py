@@ -51,7 +51,7 @@ class PriceModel(msgspec.Struct, Trained, frozen=True, dict=True):
 
     def distributions(self, log: AuctionLog, rows: Integers) -> Distributions:
         """Those of some rows of a log. Each takes a few kilobytes: for many rows, use `chunks`."""
-        return self._predict(self.inputs(log).of(rows).ids, _floor_nanos(log, rows))
+        return self.encoded_distributions(self.inputs(log).of(rows).ids, _floor_nanos(log, rows))
 
     def chunks(self, log: AuctionLog, rows: Integers | None = None) -> Iterator[tuple[slice, Distributions]]:
         """The distributions of `rows`, or of all rows, a few thousand at a time, each with its place."""
@@ -60,14 +60,14 @@ class PriceModel(msgspec.Struct, Trained, frozen=True, dict=True):
             floors = _floor_nanos(log, rows[place])
             for start in range(0, len(floors), _CHUNK_ROWS):
                 stop = min(start + _CHUNK_ROWS, len(floors))
-                distributions = self._predict(inputs.ids[start:stop], floors[start:stop])
+                distributions = self.encoded_distributions(inputs.ids[start:stop], floors[start:stop])
                 yield slice(place.start + start, place.start + stop), distributions
 
     def request_distributions(self, requests: Sequence[Mapping[str, Any]]) -> Distributions:
         """Those of live requests, keyed by the training log's columns. No floor is a floor of 0."""
         requests = [{**request, "floor": request.get("floor") or 0} for request in requests]
         floors = cpm_to_nanos([request["floor"] for request in requests])
-        return self._predict(self.encoder.encode_requests(requests), floors.astype(np.float64))
+        return self.encoded_distributions(self.encoder.encode_requests(requests), floors.astype(np.float64))
 
     def inputs(self, log: AuctionLog) -> LogInputs:
         if "pctr" in self.encoder.columns and not log.has("pctr"):
@@ -85,7 +85,7 @@ class PriceModel(msgspec.Struct, Trained, frozen=True, dict=True):
             counts.apply(odds, ids, floor_levels)
         return odds
 
-    def _predict(self, ids: NDArray[np.int32], floor_nanos: Floats) -> Distributions:
+    def encoded_distributions(self, ids: NDArray[np.int32], floor_nanos: Floats) -> Distributions:
         odds = self.odds(ids, self.grid.with_floors(floor_nanos).floor_levels)
         return Distributions(_hedged(odds, self._overall), self.grid, floor_nanos)
 

@@ -35,6 +35,8 @@ class Token(msgspec.Struct, array_like=True, frozen=True, gc=False):
     user: str = ""
     context: tuple[int, ...] = ()
     test: bool = False
+    rate: float = 1.0
+    """What a unit of the bid's currency was worth in the budget's."""
 
 
 class Signer:
