@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from bidwright.arrays import Flags
 from bidwright.errors import InputError
+from bidwright.stores import Location, Url
 
 Column = NDArray[np.floating[Any]]
 """One campaign's raw scores. NaN marks a user who is not eligible."""
@@ -83,7 +84,7 @@ class PairsBlock:
 class ParquetBlock:
     """Row groups of the user's own file, read a few columns at a time so that any group fits in memory."""
 
-    path: str
+    path: Location
     metadata: pyarrow.parquet.FileMetaData
     """Kept because a wide file's footer takes longer to parse than a block to read."""
     row_groups: Sequence[int]
@@ -95,7 +96,7 @@ class ParquetBlock:
     def columns(self) -> Iterator[Column]:
         step = max(_PARQUET_CELLS_AT_ONCE // self.size, 1)
         try:
-            with pyarrow.parquet.ParquetFile(self.path, metadata=self.metadata, pre_buffer=False) as file:
+            with open_parquet(self.path, self.metadata) as file:
                 for start in range(0, len(self.names), step):
                     names = self.names[start : start + step]
                     table = file.read_row_groups(
@@ -105,6 +106,14 @@ class ParquetBlock:
                         yield wide_column(table[name].to_numpy() if name else None, self.size, view=view)
         except (pyarrow.ArrowException, OSError) as error:
             raise InputError(f"Cannot read {self.path} ({error}). Copy or export it again.") from error
+
+
+def open_parquet(
+    path: Location, metadata: pyarrow.parquet.FileMetaData | None = None
+) -> pyarrow.parquet.ParquetFile:
+    return pyarrow.parquet.ParquetFile(
+        path.open() if isinstance(path, Url) else path, metadata=metadata, pre_buffer=False
+    )
 
 
 def wide_column(given: NDArray[Any] | None, size: int, *, view: bool) -> Column:

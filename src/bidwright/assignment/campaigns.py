@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from fractions import Fraction
+from math import lcm
 from typing import Literal, get_args
 
 import numpy as np
@@ -71,7 +72,9 @@ class Campaigns:
 
 def apportion(weights: Floats | Integers, total: int) -> Integers:
     """Whole numbers in proportion to `weights` that sum to `total`, by largest remainder."""
-    exact = [Fraction(weight) for weight in weights.tolist()]
+    fractions = [Fraction(weight) for weight in weights.tolist()]
+    denominator = lcm(*(fraction.denominator for fraction in fractions))
+    exact = [int(fraction * denominator) for fraction in fractions]
     whole = sum(exact)
     floors, remainders = zip(*(divmod(weight * total, whole) for weight in exact), strict=True)
     quotas = np.array(floors, dtype=np.int64)

@@ -1,6 +1,6 @@
 """Finding and reading the columns of users, campaigns and scores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from bidwright.errors import InputError
 from bidwright.logs.tables import Rows, Table, name_key, to_ids, to_numbers
-from bidwright.logs.tables.table import Types
 
 USER = ("user", "userid", "ipinyouid")
 CAMPAIGN = ("campaign", "campaignid", "advertiser")
@@ -41,10 +40,6 @@ def numbers_of(rows: Rows, column: str) -> NDArray[Any]:
     """NaN where a cell is empty. A column of floats is not copied."""
     cells = rows.frame[column]
     return (cells if cells.dtype.is_float() else to_numbers(rows, column)).to_numpy()
-
-
-def pieces(table: Table, types: Types) -> Iterator[Rows]:
-    return (rows for rows in [table.read(types)] if rows.frame.height)
 
 
 def joined_ids(parts: Sequence[pl.Series], name: str) -> pl.Series:

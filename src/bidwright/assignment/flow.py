@@ -27,8 +27,10 @@ class Solution(NamedTuple):
     prices: Floats
     flows: Integers
     """How many users take each entry of the shortlists."""
+    meets_quotas: bool
+    """False if a limit held some price back."""
     confined: Flags
-    """The campaigns that miss their quota because the box holds their price. With none, this is optimal."""
+    """The campaigns whose prices the outer box held back."""
 
 
 class _Graph(NamedTuple):
@@ -36,40 +38,56 @@ class _Graph(NamedTuple):
     heap_numbers: Numbers
 
 
-def solve(lists: Shortlists, quotas: Integers, box: Box) -> Solution:
-    """Minimise the dual within the box.
+def solve(lists: Shortlists, quotas: Integers, inner: Box, outer: Box) -> Solution:
+    """Minimise the dual over lists that were drawn up for the inner box. The boxes have the same centres.
 
-    The box is enforced by stand-in users, who have only a campaign and a hub of price 0 to choose from.
-    Some wait at the hub and enter a campaign whose price would fall too low; others wait in the campaign and
-    leave if it would rise too high. So quotas can always be met, whatever the lists leave out.
+    Prices stay in the outer box. Those of two campaigns that share a list also part by no more than the inner
+    box allows. So a chain of alike campaigns can drift far, a little at each link.
+
+    Limits are kept by stand-in users, who wait at one node and move to another when the difference in price
+    reaches the limit. For the outer box the other node is a hub of price 0.
     """
-    hub, members = len(quotas), np.flatnonzero(np.isfinite(box.centres))
-    centres, widths = (np.rint(part[members] * STEPS).astype(np.int64) for part in box)
-    hubs, zeros, real = np.full_like(members, hub), np.zeros_like(members), len(lists.campaigns)
-    campaigns = np.column_stack([hubs, members, members, hubs]).ravel()
-    values = np.column_stack([zeros, centres - widths, centres + widths, zeros]).ravel()
+    hub, due = len(quotas), np.isfinite(inner.centres)
+    prices, excess = _in_steps(np.append(np.where(due, inner.centres, 0), 0)), np.append(-quotas, 0)
+    flows, rivals = _seat(lists, prices, excess)
+    limits = np.zeros((hub + 1, hub + 1))
+    limits[hub, :hub] = limits[:hub, hub] = outer.widths * due
+    if (inner.widths < outer.widths).any():
+        limits[:hub, :hub] = (inner.widths + inner.widths[:, None]) * (rivals | rivals.T)
+        np.fill_diagonal(limits, 0)
+    homes, others = np.nonzero(limits)
+
+    real = len(flows)
+    values = np.column_stack([prices[homes] + _in_steps(limits[homes, others]), prices[others]])
     with_stand_ins = Shortlists(
-        np.append(lists.starts, real + np.arange(2, len(values) + 1, 2)),
-        np.append(lists.campaigns, campaigns.astype(np.int16)),
+        np.append(lists.starts, real + np.arange(2, values.size + 1, 2)),
+        np.append(lists.campaigns, np.column_stack([homes, others]).astype(np.int16)),
         np.append(lists.values, values),
-        np.append(lists.sizes, np.full(2 * len(members), _PLENTY)),
+        np.append(lists.sizes, np.full(len(homes), _PLENTY)),
     )
-    prices, excess = np.zeros(hub + 1, np.int64), np.append(-quotas, 0)
-    prices[members] = centres
-    flows = np.zeros(real + len(values), np.int64)
-    flows[real::2] = _PLENTY
-    _seat(lists, prices, excess, flows)
+    flows = np.append(flows, np.tile([_PLENTY, 0], len(homes)))
     _balance(with_stand_ins, prices, excess, flows)
 
-    confined = np.zeros(hub, np.bool_)
-    confined[members] = flows[real + 1 :: 2].reshape(-1, 2).any(axis=1)
-    solved = np.where(np.isfinite(box.centres), (prices[:hub] - prices[hub]) / STEPS, np.inf)
-    return Solution(solved, flows[:real], confined)
+    moved = np.zeros(limits.shape, np.bool_)
+    moved[homes, others] = flows[real + 1 :: 2]
+    solved = np.where(due, (prices[:hub] - prices[hub]) / STEPS, np.inf)
+    return Solution(solved, flows[:real], not moved.any(), moved[hub, :hub] | moved[:hub, hub])
+
+
+def _in_steps(amounts: Floats) -> Integers:
+    return np.rint(amounts * STEPS).astype(np.int64)
 
 
 @kernel
-def _seat(lists: Shortlists, prices: Integers, excess: Integers, flows: Integers) -> None:
-    """Put each group at its best campaign; among equals, at the one with most room."""
+def _seat(lists: Shortlists, prices: Integers, excess: Integers) -> tuple[Integers, Flags]:
+    """Put each group at its best campaign; among equals, at the one with most room.
+
+    Returns the flows, and a matrix that is true at (j, k) if a user at j has k on their list.
+    """
+    flows, rivals = (
+        np.zeros(len(lists.values), np.int64),
+        np.zeros((len(prices) - 1, len(prices) - 1), np.bool_),
+    )
     for group, size in enumerate(lists.sizes):
         best, most = 0, (-_FAR, 0)
         for entry in range(lists.starts[group], lists.starts[group + 1]):
@@ -79,6 +97,9 @@ def _seat(lists: Shortlists, prices: Integers, excess: Integers, flows: Integers
                 best, most = entry, appeal
         flows[best] = size
         excess[lists.campaigns[best]] += size
+        for entry in range(lists.starts[group], lists.starts[group + 1]):
+            rivals[lists.campaigns[best], lists.campaigns[entry]] = True
+    return flows, rivals
 
 
 @kernel

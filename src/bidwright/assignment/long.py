@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bidwright.arrays import Integers
 from bidwright.assignment.blocks import BLOCK_USERS, PAIR, VIEW_SCORE, Block, PairsBlock
 from bidwright.assignment.campaigns import Campaigns
-from bidwright.assignment.columns import joined_ids, numbers_of, pieces, read_ids
+from bidwright.assignment.columns import joined_ids, numbers_of, read_ids
 from bidwright.assignment.scores import Scores
 from bidwright.assignment.store import Store
 from bidwright.errors import InputError
@@ -84,7 +84,7 @@ class _Piles:
 
 def read_long(name: str, tables: Iterable[LongTable], campaigns: Campaigns, store: Store) -> Scores:
     roster, piles, listed = _Roster(), _Piles(store), np.zeros(len(campaigns), np.bool_)
-    for ids, pairs in _pairs(tables, campaigns):
+    for ids, pairs in _pairs(tables, campaigns, store):
         blocks_of_pairs, pairs["row"] = np.divmod(roster.numbers(ids), BLOCK_USERS)
         piles.add(blocks_of_pairs, pairs)
         listed[pairs["campaign"]] = True
@@ -105,9 +105,11 @@ def read_long(name: str, tables: Iterable[LongTable], campaigns: Campaigns, stor
     return Scores(name, users, blocks, sparse=True, notes=() if listed.all() else (note,))
 
 
-def _pairs(tables: Iterable[LongTable], campaigns: Campaigns) -> Iterator[tuple[pl.Series, NDArray[np.void]]]:
+def _pairs(
+    tables: Iterable[LongTable], campaigns: Campaigns, store: Store
+) -> Iterator[tuple[pl.Series, NDArray[np.void]]]:
     for table, user, campaign, score in tables:
-        for rows in pieces(table, {user: pl.String, campaign: pl.Categorical, score: pl.Float64}):
+        for rows in store.pieces(table, {user: pl.String, campaign: pl.Categorical, score: pl.Float64}):
             ids, pairs = read_ids(rows, user), np.empty(rows.frame.height, PAIR)
             pairs["campaign"] = numbers = _campaign_numbers(rows, campaign, campaigns)
             scores = numbers_of(rows, score)

@@ -20,6 +20,7 @@ from bidwright.compiled import kernel
 
 _USERS_TO_CORRELATE = 1 << 15
 _LEAST_GAIN = 1e-9
+_ALIKE = 0.99
 
 
 class _Sums(NamedTuple):
@@ -64,6 +65,7 @@ def summarise(problem: Problem, optimum: Optimum, others: Mapping[str, Choices],
         for name, own_counts, own_values in zip(choices, counts, values, strict=True)
     }
     chosen, row = methods[method], list(choices).index(method)
+    correlation = _correlation(problem)
     columns = (
         campaigns.names,
         campaigns.goals,
@@ -86,8 +88,8 @@ def summarise(problem: Problem, optimum: Optimum, others: Mapping[str, Choices],
         kl=chosen.kl,
         campaigns=tuple(CampaignResult(*cells) for cells in zip(*columns, strict=True)),
         methods=tuple(methods.values()),
-        correlation=tuple(map(_finite, _correlation(problem))),
-        notes=(*problem.scores.notes, *_notes(problem, chosen)),
+        correlation=tuple(map(_finite, correlation)),
+        notes=(*problem.scores.notes, *_notes(problem, chosen, correlation)),
     )
 
 
@@ -123,12 +125,17 @@ def _correlation(problem: Problem) -> Floats:
     return correlation
 
 
-def _notes(problem: Problem, chosen: MethodResult) -> list[str]:
+def _notes(problem: Problem, chosen: MethodResult, correlation: Floats) -> list[str]:
     notes, campaigns = [], problem.campaigns
     if len(flat := np.flatnonzero((problem.normalisation.scales == 0) & ~campaigns.views)):
         notes.append(f"All users have the same score for {campaigns.listed(flat)}, so all are worth 4 there.")
     if len(starved := np.flatnonzero((problem.quotas == 0) & (campaigns.budgets > 0))):
         notes.append(f"The budget of {campaigns.listed(starved)} is too small a share for even one user.")
+    rivals = correlation[~np.eye(len(correlation), dtype=np.bool_) & ~np.isnan(correlation)]
+    if len(rivals) and rivals.min() > _ALIKE:
+        notes.append(
+            "The scored campaigns rank users almost alike, so little is gained by choosing among them."
+        )
     if not chosen.meets_quotas:
         notes.append(f"{chosen.method} misses the quotas, so the upper bound does not apply to it.")
     return notes
@@ -159,8 +166,7 @@ def _sums(
 @kernel
 def _keep_best(values: Floats, price: float, best: Floats) -> None:
     for row in range(len(values)):
-        surplus = values[row] - price
-        best[row] = surplus if surplus > best[row] else best[row]
+        best[row] = np.fmax(best[row], values[row] - price)
 
 
 def _means(totals: Floats, counts: Floats) -> tuple[float | None, ...]:

@@ -6,37 +6,46 @@ It is a transportation problem, whose dual has one price q_j for each campaign:
 
 Prices are solved on ever larger samples, and then on all users. Each time, one pass shortlists the campaigns
 that each user could prefer while prices stay in a box around the last ones, and the small problem that is
-left is solved exactly. If the box did not hold any price back, that is the optimum of the whole. Otherwise
-the box moves and widens (the boxstep method of Marsten, Hogan and Blankenship).
+left is solved exactly. If its prices meet the quotas inside the box, that is the optimum of the whole.
+Otherwise the box moves and widens (the boxstep method of Marsten, Hogan and Blankenship).
 """
 
-from collections.abc import Iterator
 from functools import partial
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from bidwright.arrays import Floats, Integers
+from bidwright.arrays import Flags, Floats, Integers
+from bidwright.assignment import boxes
+from bidwright.assignment.blocks import Block
 from bidwright.assignment.campaigns import apportion
 from bidwright.assignment.feasibility import check_cheapest, check_each
 from bidwright.assignment.flow import Solution, solve
-from bidwright.assignment.normalisation import REACH, on_grid
+from bidwright.assignment.normalisation import Normalisation
 from bidwright.assignment.problem import Problem
-from bidwright.assignment.shortlists import Box, Choices, Numbers, Shortlists, deal, merged, shortlist
-from bidwright.assignment.ties import TOLERANCE, tie_weights
+from bidwright.assignment.shortlists import (
+    Box,
+    Choices,
+    Numbers,
+    Shortlists,
+    deal,
+    grouped,
+    merged,
+    shortlist,
+)
+from bidwright.assignment.thinning import Lottery, is_harmless, thin
+from bidwright.assignment.ties import tie_weights
 from bidwright.assignment.twins import first_twins
 
 MAX_ENTRIES = 12_000_000
-"""Boxes are narrowed until the shortlists should hold no more than this, at about 100 bytes each."""
+"""How long all shortlists together should be at most. An entry takes about 70 bytes."""
 
 _GROWTH = 4
 _SMALLEST_SAMPLE = 64
 _ROUNDS_ON_A_SAMPLE = 3
 """A sample's quotas may be impossible where those of all users are not."""
-_STANDARD_ERRORS = 6.0
-"""A box that is too narrow costs a whole pass, and one that is too wide only longer lists."""
-_PROBED_USERS = 4096
+_FEWEST_TIES_KEPT = 3
 
 
 class Optimum(NamedTuple):
@@ -51,86 +60,95 @@ class _Round(NamedTuple):
     groups: Numbers
     solution: Solution
 
+    def tie_weights(self) -> Floats:
+        return tie_weights(self.lists, self.solution.flows, self.solution.prices)
+
 
 def optimise(problem: Problem, rng: np.random.Generator) -> Optimum:
     check_each(problem)
     twins = first_twins(problem)
     quotas = np.bincount(twins, problem.quotas, len(twins)).astype(np.int64)
-    for last in _rounds(problem, quotas, problem.users, _first_box(problem, quotas)):
-        if last.solution.confined.any() and problem.scores.sparse:
-            check_cheapest(problem, last.solution.prices[twins])
+    box, lottery = _rehearse(problem, quotas)
+    last = _settle(problem, quotas, box, lottery, twins)
 
-    prices, flows, _ = last.solution
-    choices, weights = deal(last.lists, flows, last.groups, rng), tie_weights(last.lists, flows, prices)
+    choices = deal(last.lists, last.solution.flows, last.groups, rng)
     for first in np.flatnonzero(quotas > problem.quotas):
         family = np.flatnonzero(twins == first)
         choices[choices == first] = rng.permutation(
             np.repeat(family.astype(np.int16), problem.quotas[family])
         )
-    return Optimum(choices, prices[twins], weights[twins] * problem.quotas / np.maximum(quotas[twins], 1))
+    weights = (lottery.weights if lottery else last.tie_weights()) / np.maximum(quotas, 1)
+    return Optimum(choices, last.solution.prices[twins], weights[twins] * problem.quotas)
 
 
-def _first_box(problem: Problem, quotas: Integers) -> Box:
-    """Where the prices of all users should lie, judged from samples.
-
-    Between samples of s and t users, a price moves by about scale x sqrt((1/s - 1/t) / share). The scale is
-    near 1 for independent campaigns and smaller for alike ones, so it is measured at each step.
-    """
+def _rehearse(problem: Problem, quotas: Integers) -> tuple[Box, Lottery | None]:
+    """From samples, the box for all users, and a lottery if their ties would be too many to hold."""
     sizes, size = [problem.users], min(len(problem.sample), problem.users // _GROWTH)
     while size >= max(_SMALLEST_SAMPLE, len(quotas)):
         sizes.insert(0, size)
         size //= _GROWTH
-    due = quotas > 0
-    box = Box(np.where(due, 0.0, np.inf), np.full(len(quotas), REACH))
-    noise, scale = np.full(due.sum(), np.inf), 1.0
+    guess, last = boxes.first_guess(quotas), None
     for size, following in pairwise(sizes):
-        rounds = _rounds(problem, apportion(quotas, size), size, box)
-        *_, (_, last) = zip(range(_ROUNDS_ON_A_SAMPLE), rounds, strict=False)
-        prices = last.solution.prices
-        moves = prices[due] - box.centres[due]
-        surprises = np.abs(moves - np.median(moves)) / noise
-        scale = max(1.5 * float(np.median(surprises)), scale / 2)
-        noise = np.sqrt((1 / size - 1 / following) * problem.users / quotas[due])
-        box = Box(prices, np.zeros(len(quotas)))
-        box.widths[due] = np.minimum(noise * np.maximum(_STANDARD_ERRORS * scale, 3 * surprises), REACH)
-    return box
+        last = _approach(problem, apportion(quotas, size), guess.box)
+        guess = boxes.next_guess(guess, last.solution.prices, quotas, size, following)
+    if last and boxes.tied_entries(problem, guess.box.centres, problem.users) > MAX_ENTRIES:
+        return guess.box, Lottery(
+            last.tie_weights(), max(_FEWEST_TIES_KEPT, MAX_ENTRIES // problem.users // 2)
+        )
+    return guess.box, None
 
 
-def _rounds(problem: Problem, quotas: Integers, users: int, box: Box) -> Iterator[_Round]:
-    """Solve for so many users in one box after another, until one holds no price back."""
-    sample = problem.sample.first(users) if users < problem.users else None
-    for number in count():
-        # The allowance grows so that the box can always widen in the end.
-        box = _affordable(problem, box, users, MAX_ENTRIES * 1.1**number)
-        sift = partial(shortlist, normalisation=problem.normalisation, box=box)
-        if sample:
-            lists, groups = merged(list(problem.executor.map(sift, sample)))
+def _settle(problem: Problem, quotas: Integers, box: Box, lottery: Lottery | None, twins: Integers) -> _Round:
+    """Solve for all users in one box after another, until the prices are proved optimal."""
+    allowed_entries = float(MAX_ENTRIES)
+    while True:
+        inner = boxes.affordable(problem, box, problem.users, allowed_entries)
+        lists, groups, dropped = _sift_all(problem, problem.users, inner, lottery)
+        solution = solve(lists, quotas, inner, box)
+        if lottery and not is_harmless(dropped, box.centres, solution.prices):
+            lottery = lottery._replace(keep=3 * lottery.keep)
+        elif solution.meets_quotas and inner.holds(solution.prices):
+            return _Round(lists, groups, solution)
         else:
-            lists, groups = merged(list(problem.scores.map(problem.executor, "Pricing campaigns", sift)))
-        solution = solve(lists, quotas, box)
-        yield _Round(lists, groups, solution)
-        if not solution.confined.any():
-            return
-        # No two optimal prices need differ by more than the range of values, once for each campaign.
-        widths = np.minimum(box.widths * np.where(solution.confined, 4, 1), 2 * REACH * len(quotas))
-        box = Box(solution.prices, widths)
+            if problem.scores.sparse and not solution.meets_quotas:
+                check_cheapest(problem, solution.prices[twins])
+            box = boxes.widened(box, solution.prices, solution.confined)
+            allowed_entries *= 1.1  # So that the box can always widen in the end.
+        del lists, groups, solution  # The next round needs their memory.
 
 
-def _affordable(problem: Problem, box: Box, users: int, allowed_entries: float) -> Box:
-    def narrowed(factor: float) -> Box:
-        return Box(box.centres, on_grid(np.maximum(box.widths * factor, TOLERANCE)))
+def _approach(problem: Problem, quotas: Integers, box: Box) -> _Round:
+    """Solve for as large a sample as the quotas add up to. Its prices are only a guess, and need no proof."""
+    users = int(quotas.sum())
+    for _ in range(_ROUNDS_ON_A_SAMPLE):
+        inner = boxes.affordable(problem, box, users, MAX_ENTRIES)
+        lists, groups = _sift_all(problem, users, inner, lottery=None)[:2]
+        solution = solve(lists, quotas, inner, box)
+        if solution.meets_quotas:
+            break
+        box = boxes.widened(box, solution.prices, solution.confined)
+    return _Round(lists, groups, solution)
 
-    if users * len(box.centres) <= allowed_entries:
-        return narrowed(1)
-    (probe,) = problem.sample.first(_PROBED_USERS)
 
-    def entries(factor: float) -> float:
-        lists, _ = shortlist(probe, problem.normalisation, narrowed(factor))
-        lengths = np.diff(lists.starts)
-        return float(lengths[(lengths > 1) & (lists.sizes == 1)].sum() * users / probe.size)
+def _sift_all(
+    problem: Problem, users: int, box: Box, lottery: Lottery | None
+) -> tuple[Shortlists, Numbers, Flags]:
+    sift = partial(_sift, normalisation=problem.normalisation, box=box, lottery=lottery)
+    if users < problem.users:
+        results = problem.executor.map(sift, problem.sample.first(users))
+    else:
+        results = problem.scores.map(problem.executor, "Pricing campaigns", sift)
+    parts, dropped = [], np.zeros((len(box.centres),) * 2, np.bool_)
+    for lists, groups, own in results:
+        parts.append((lists, groups))
+        dropped |= own
+    return *merged(parts), dropped
 
-    # What ties alone put on the lists, no narrowing takes off.
-    factor, unavoidable = 1.0, entries(0)
-    while entries(factor) > unavoidable + allowed_entries:
-        factor *= 0.7
-    return narrowed(factor)
+
+def _sift(
+    block: Block, normalisation: Normalisation, box: Box, lottery: Lottery | None
+) -> tuple[Shortlists, Numbers, Flags]:
+    lists, dropped = shortlist(block, normalisation, box), np.array(False)
+    if lottery:
+        lists, dropped = thin(lists, box.centres, lottery)
+    return *grouped(lists), dropped

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from hashlib import blake2b
 from os import PathLike
-from pathlib import Path
 from typing import Self
 
 import msgspec
@@ -19,6 +18,7 @@ from bidwright.assignment.ties import TOLERANCE
 from bidwright.compiled import kernel
 from bidwright.errors import InputError
 from bidwright.output import replacing
+from bidwright.stores import locate
 
 FORMAT = "bidwright-prices"
 VERSION = 1
@@ -83,7 +83,7 @@ class Prices(msgspec.Struct, frozen=True, dict=True):
     def load(cls, path: str | PathLike[str]) -> Self:
         remedy = "`bidwright assign --prices` writes them."
         try:
-            text = Path(path).read_bytes()
+            text = locate(path).read_bytes()
             header = msgspec.json.decode(text, type=_Header)
             if header.format != FORMAT:
                 raise InputError(f"{path} holds no prices. {remedy}")

@@ -18,13 +18,17 @@ from bidwright.assignment.prices import CampaignPrice, Prices
 from bidwright.assignment.problem import Problem
 from bidwright.assignment.reading import read_scores
 from bidwright.assignment.results import Assignment
-from bidwright.assignment.store import temporary_store
+from bidwright.assignment.store import Store
 from bidwright.assignment.survey import survey
 from bidwright.errors import InputError
 from bidwright.logs import AuctionLog, LogSource, ReadOptions
 from bidwright.logs.options import DEFAULTS
-from bidwright.logs.tables import TableSource, find_files
+from bidwright.logs.tables import TableSource
+from bidwright.logs.tables.opening import ArrowStream
+from bidwright.logs.writing import files_of
 from bidwright.output import replacing
+from bidwright.scratch import scratch_folder
+from bidwright.stores import locate
 
 if TYPE_CHECKING:
     from bidwright.models.bundle import ModelSource
@@ -39,7 +43,7 @@ _WRITERS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
 
 
 def assign(
-    scores: LogSource,
+    scores: TableSource | AuctionLog,
     campaigns: TableSource,
     out: str | PathLike[str] | None = None,
     *,
@@ -65,21 +69,21 @@ def assign(
     if events is not None and model is None:
         raise InputError("Past events are of use only to a click model. Pass --model too.")
     if out is not None:
-        if Path(out).suffix.lower() not in _WRITERS:
+        if locate(out).suffix.lower() not in _WRITERS:
             raise InputError(f"Cannot tell a format from the name {out}. End it in {' or '.join(_WRITERS)}.")
         check_not_an_input(out, scores, campaigns, events)
     listed, rng = read_campaigns(campaigns), np.random.default_rng(seed)
 
     own_threads = ThreadPoolExecutor(pl.thread_pool_size())
-    with temporary_store() as store, own_threads if executor is None else nullcontext(executor) as pool:
+    with scratch_folder() as folder, own_threads if executor is None else nullcontext(executor) as pool:
         if model is None:
-            opened = read_scores(
-                scores.frame if isinstance(scores, AuctionLog) else scores, listed, store, reading
-            )
+            table = scores.frame if isinstance(scores, AuctionLog) else scores
+            in_memory = isinstance(table, ArrowStream) and not isinstance(table, pl.LazyFrame)
+            opened = read_scores(table, listed, Store(None if in_memory else folder), reading)
         else:
             from bidwright.assignment.predicted import predict_scores
 
-            opened = predict_scores(model, scores, events, listed, store, reading, pool)
+            opened = predict_scores(model, scores, events, listed, Store(folder), reading, pool)
         quotas = apportion(listed.budgets, len(opened.users))
         problem = Problem(opened, listed, quotas, *survey(opened, listed, pool, rng), pool)
         optimum = optimise(problem, rng)
@@ -97,13 +101,7 @@ def assign(
 
 
 def check_not_an_input(out: str | PathLike[str], *sources: object) -> None:
-    patterns = [
-        part for source in sources for part in (source if isinstance(source, list | tuple) else [source])
-    ]
-    paths = [
-        pattern for pattern in patterns if isinstance(pattern, str | PathLike) and "://" not in str(pattern)
-    ]
-    if paths and Path(out).exists() and any(Path(out).samefile(file) for file in find_files(paths)):
+    if locate(out).resolve() in (file.resolve() for source in sources for file in files_of(source)):
         raise InputError(f"{out} is one of the inputs, and would be lost. Choose another file to write.")
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bidwright.arrays import Floats, Integers
+from bidwright.arrays import Flags, Floats, Integers
 from bidwright.assignment.blocks import Block
 from bidwright.assignment.normalisation import STEPS, Normalisation
 from bidwright.compiled import inlined, kernel
@@ -25,6 +25,12 @@ class Box(NamedTuple):
     centres: Floats
     widths: Floats
 
+    def holds(self, prices: Floats) -> bool:
+        """Whether the prices lie inside, once the best constant is added to them all."""
+        due = np.isfinite(self.centres)
+        moves, widths = prices[due] - self.centres[due], self.widths[due]
+        return bool((moves - widths).max() <= (moves + widths).min())
+
 
 class Shortlists(NamedTuple):
     """One list for each group of users. Group g has the entries from starts[g] up to starts[g + 1]."""
@@ -32,34 +38,35 @@ class Shortlists(NamedTuple):
     starts: Integers
     campaigns: Choices
     values: Integers
-    """In steps, less the value of the list's first entry."""
+    """In steps, less some amount that is the same for the whole list."""
     sizes: Integers
     """How many users each group has."""
 
 
-def shortlist(block: Block, normalisation: Normalisation, box: Box) -> tuple[Shortlists, Numbers]:
-    """The block's lists, and each user's group.
+def shortlist(block: Block, normalisation: Normalisation, box: Box) -> Shortlists:
+    """A list for each of the block's users.
 
     A user is sure of the surplus max_j (v_j - highest price_j). A campaign stays on their list if it could
     match that at its lowest price.
     """
     assured = np.full(block.size, -np.inf)
-    rows, values = np.empty(block.size, np.int32), np.empty(block.size)
+    contends, values = np.empty(block.size, np.bool_), np.empty(block.size)
     kept: dict[int, tuple[Numbers, Floats]] = {}
-    lowest, highest, unpruned = box.centres - box.widths, box.centres + box.widths, 0
+    lowest, highest, room = box.centres - box.widths, box.centres + box.widths, 8 * block.size
     for campaign, column in enumerate(block.columns()):
         if np.isfinite(lowest[campaign]):
             normalisation.values(campaign, column, out=values)
-            count = _contenders(values, lowest[campaign], highest[campaign], assured, rows)
-            kept[campaign] = rows[:count].copy(), values[:count].copy()
-            unpruned += count
+            _contend(values, lowest[campaign], highest[campaign], assured, contends)
+            rows = np.flatnonzero(contends)
+            kept[campaign] = rows.astype(np.int32), values.take(rows)
+            room -= len(rows)
         # Later campaigns raise what is assured, and so rule out earlier ones.
-        if unpruned > 8 * block.size or campaign == len(lowest) - 1:
+        if room < 0 or campaign == len(lowest) - 1:
             kept = {own: _pruned(*pair, lowest[own], assured) for own, pair in kept.items()}
-            unpruned = 0
+            room = max(8 * block.size, sum(len(rows) for rows, _ in kept.values()))
     all_rows, all_values = zip(*kept.values(), strict=True)
     campaigns = np.repeat(np.array(list(kept), np.int16), list(map(len, all_rows)))
-    return grouped(_by_user(np.concatenate(all_rows), campaigns, np.concatenate(all_values), block.size))
+    return _by_user(np.concatenate(all_rows), campaigns, np.concatenate(all_values), block.size)
 
 
 def merged(parts: Sequence[tuple[Shortlists, Numbers]]) -> tuple[Shortlists, Numbers]:
@@ -144,16 +151,10 @@ def _alike(lists: Shortlists, start: int, stop: int, others: Shortlists, group: 
 
 
 @kernel
-def _contenders(values: Floats, lowest: float, highest: float, assured: Floats, rows: Numbers) -> int:
-    """Move the values that contend to the front, note their rows, and count them."""
-    count = 0
+def _contend(values: Floats, lowest: float, highest: float, assured: Floats, contends: Flags) -> None:
     for row in range(len(values)):
-        value = values[row]
-        if value - lowest >= assured[row]:
-            rows[count], values[count] = row, value
-            assured[row] = max(assured[row], value - highest)
-            count += 1
-    return count
+        value, sure = values[row], assured[row]
+        contends[row], assured[row] = value - lowest >= sure, np.fmax(sure, value - highest)
 
 
 @kernel

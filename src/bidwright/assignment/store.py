@@ -1,24 +1,33 @@
 """A place for scores that had to be parsed or computed, so that this is done once."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from math import inf
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO
 
 import numpy as np
 
 from bidwright.assignment.blocks import Block, FileBlock, MemoryBlock
 from bidwright.errors import InputError
+from bidwright.logs.shards import Workspace
+from bidwright.logs.tables import Rows, Table
+from bidwright.logs.tables.table import Types
 
 MEMORY_BYTES = 1 << 30
 
 
 class Store:
-    """Keeps the first gigabyte in memory, and the rest in a folder."""
+    """Keeps the first gigabyte in memory and the rest in a folder, or with no folder all in memory."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._free_bytes, self._files = folder, MEMORY_BYTES, 0
+    def __init__(self, folder: Path | None = None) -> None:
+        self._folder, self._free_bytes, self._files = folder or Path(), MEMORY_BYTES if folder else inf, 0
+
+    def pieces(self, table: Table, types: Types) -> Iterator[Rows]:
+        """The table's rows, as many at a time as fit in memory."""
+        with Workspace() if self._free_bytes < inf else nullcontext(Workspace()) as workspace:
+            loaded = (piece.load() for piece in table.pieces(types, workspace))
+            yield from (rows for rows in loaded if rows.frame.height)
 
     def fits(self, size_bytes: int) -> bool:
         """Whether so much more may stay in memory. It is counted either way."""
@@ -48,9 +57,3 @@ class Store:
             for column in block.scores:
                 np.save(file, column)
         return FileBlock(path, block.size, len(block.scores))
-
-
-@contextmanager
-def temporary_store() -> Iterator[Store]:
-    with TemporaryDirectory(prefix="bidwright-scores-") as folder:
-        yield Store(Path(folder))

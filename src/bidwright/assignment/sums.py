@@ -1,6 +1,7 @@
 """Sums over a column that pass over NaN."""
 
 import numba
+import numpy as np
 
 from bidwright.arrays import Floats
 from bidwright.assignment.blocks import Column
@@ -10,18 +11,22 @@ _summing_kernel = numba.njit(cache=True, nogil=True, error_model="numpy", fastma
 
 
 @_summing_kernel
-def moments(column: Column) -> tuple[float, float, float]:
+def moments(column: Column) -> tuple[int, float, float]:
     """The count, the mean, and the sum of squared distances from the mean."""
-    count = total = squares = 0.0
+    # Distances are first taken from one of the scores, so that a large mean cancels no digits.
+    first = 0
+    while first < len(column) and np.isnan(column[first]):
+        first += 1
+    if first == len(column):
+        return 0, 0.0, 0.0
+    origin, count, total, squares = np.float64(column[first]), 0, 0.0, 0.0
     for row in range(len(column)):
-        score = float(column[row])
-        count += 1.0 if score == score else 0.0
-        total += score if score == score else 0.0
-    mean = total / max(count, 1.0)
-    for row in range(len(column)):
-        distance = column[row] - mean
-        squares += distance * distance if distance == distance else 0.0
-    return count, mean, squares
+        distance = column[row] - origin
+        count += distance == distance
+        distance = distance if distance == distance else 0.0
+        total += distance
+        squares += distance * distance
+    return count, origin + total / count, max(squares - total * total / count, 0.0)
 
 
 @_summing_kernel

@@ -22,5 +22,15 @@ def simulate_scores(
     logits = weights.astype(np.float32) @ rng.standard_normal((1 + _INTERESTS, users), np.float32)
     logits += 0.3 * rng.standard_normal((campaigns, users), np.float32)
     logits += traits.normal(-6, 0.5, (campaigns, 1))
-    columns = {f"CA_{number}": scores for number, scores in enumerate(expit(logits), start=2)}
+    columns = dict(zip(_names(campaigns), expit(logits), strict=True))
     return pl.DataFrame({"user": np.arange(first_user, first_user + users), **columns})
+
+
+def simulate_campaigns(campaigns: int, *, world: int = 0) -> pl.DataFrame:
+    """The campaigns of `simulate_scores`, with budgets that are log-normal."""
+    budgets = np.random.default_rng([2, world]).lognormal(5, 1, campaigns).round(2)
+    return pl.DataFrame({"campaign": _names(campaigns), "budget": budgets})
+
+
+def _names(campaigns: int) -> list[str]:
+    return [f"CA_{number + 2}" for number in range(campaigns)]

@@ -1,39 +1,44 @@
 """Scores with a row for each user and a column for each campaign."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 import pyarrow.parquet
 
-from bidwright.assignment.blocks import BLOCK_USERS, Block, Column, ParquetBlock, in_blocks, wide_column
+from bidwright.assignment.blocks import (
+    BLOCK_USERS,
+    Block,
+    ParquetBlock,
+    in_blocks,
+    open_parquet,
+    wide_column,
+)
 from bidwright.assignment.campaigns import Campaigns
-from bidwright.assignment.columns import numbers_of, pieces, read_ids
+from bidwright.assignment.columns import numbers_of, read_ids
 from bidwright.assignment.store import Store
 from bidwright.errors import InputError
 from bidwright.logs.tables import Table
+from bidwright.stores import Location, locate
 
 
 def read_wide(
     table: Table, user: str, scored: Sequence[str], campaigns: Campaigns, store: Store
 ) -> tuple[list[pl.Series], list[Block]]:
-    """The table's users in pieces, and its blocks. Parquet and frames are used where they lie."""
+    """The table's users in and its blocks. Parquet and frames are used where they lie."""
     names = _column_of_each(table, scored, campaigns)
-    if table.format == "Parquet" and (blocks := _parquet_blocks(table.name, names, campaigns)):
-        return [read_ids(rows, user) for rows in pieces(table, {user: pl.String})], blocks
+    if table.format == "Parquet" and (blocks := _parquet_blocks(locate(table.name), names, campaigns)):
+        return [read_ids(rows, user) for rows in store.pieces(table, {user: pl.String})], blocks
 
-    users: list[pl.Series] = []
-
-    def parsed() -> Iterator[list[Column]]:
-        for rows in pieces(table, {user: pl.String, **dict.fromkeys(scored, pl.Float64)}):
-            users.append(read_ids(rows, user))
-            yield [
-                wide_column(numbers_of(rows, name) if name else None, rows.frame.height, view=view)
-                for name, view in zip(names, campaigns.views, strict=True)
-            ]
-
-    parts = (block for columns in _at_least_a_block(parsed()) for block in in_blocks(columns))
-    return users, [store.keep(block) if table.size_bytes else block for block in parts]
+    users, blocks = [], []
+    for rows in store.pieces(table, {user: pl.String, **dict.fromkeys(scored, pl.Float64)}):
+        users.append(read_ids(rows, user))
+        columns = [
+            wide_column(numbers_of(rows, name) if name else None, rows.frame.height, view=view)
+            for name, view in zip(names, campaigns.views, strict=True)
+        ]
+        blocks += map(store.keep, in_blocks(columns))
+    return users, blocks
 
 
 def _column_of_each(table: Table, scored: Sequence[str], campaigns: Campaigns) -> list[str | None]:
@@ -50,10 +55,11 @@ def _column_of_each(table: Table, scored: Sequence[str], campaigns: Campaigns) -
     return names
 
 
-def _parquet_blocks(path: str, names: Sequence[str | None], campaigns: Campaigns) -> list[Block]:
-    """None if the scores are not stored as plain numbers."""
+def _parquet_blocks(path: Location, names: Sequence[str | None], campaigns: Campaigns) -> list[Block]:
+    """Empty if the scores are not stored as plain numbers."""
     try:
-        metadata = pyarrow.parquet.read_metadata(path)
+        with open_parquet(path) as file:
+            metadata = file.metadata
     except (pyarrow.ArrowException, OSError):
         return []  # Such as a file that was compressed whole, which the general reader unpacks.
     types = map(metadata.schema.to_arrow_schema().field, filter(None, names))
@@ -68,19 +74,3 @@ def _parquet_blocks(path: str, names: Sequence[str | None], campaigns: Campaigns
             blocks.append(ParquetBlock(path, metadata, groups, size, names, campaigns.views))
             groups, size = [], 0
     return blocks
-
-
-def _at_least_a_block(parts: Iterator[list[Column]]) -> Iterator[list[Column]]:
-    """Small pieces joined, since a pass pays for each column of each block."""
-    waiting: list[list[Column]] = []
-    for part in parts:
-        waiting.append(part)
-        if sum(len(columns[0]) for columns in waiting) >= BLOCK_USERS // 2:
-            yield _joined(waiting)
-            waiting = []
-    if waiting:
-        yield _joined(waiting)
-
-
-def _joined(parts: Sequence[list[Column]]) -> list[Column]:
-    return parts[0] if len(parts) == 1 else [np.concatenate(column) for column in zip(*parts, strict=True)]

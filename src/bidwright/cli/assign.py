@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,7 +8,7 @@ from bidwright.errors import InputError
 if TYPE_CHECKING:
     from bidwright.assignment import Summary
 
-Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML page with plots.")]
+Report = Annotated[str | None, typer.Option(metavar="FILE", help="Write an HTML page with plots.")]
 
 
 def assign(
@@ -27,19 +26,19 @@ def assign(
             metavar="FILE", help="`campaign`, `budget` and optionally `goal`: click, view or conversion."
         ),
     ],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Gets `user` and `campaign`: .csv or .parquet.")],
+    out: Annotated[str, typer.Option(metavar="FILE", help="Gets `user` and `campaign`: .csv or .parquet.")],
     method: Annotated[
         str, typer.Option(metavar="NAME", help="optimal, or one of OTTO's methods m1 to m5.")
     ] = "optimal",
     model: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Score the users with models saved by `train`.")
+        str | None, typer.Option(metavar="DIR", help="Score the users with models saved by `train`.")
     ] = None,
     events: Annotated[
         list[str] | None,
         typer.Option(metavar="LOG", help="The users' past impressions and clicks, for --model."),
     ] = None,
     prices: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save prices that assign new users one at a time.")
+        str | None, typer.Option(metavar="FILE", help="Save prices that assign new users one at a time.")
     ] = None,
     compare: Annotated[
         bool | None,
@@ -54,9 +53,10 @@ def assign(
 ) -> None:
     """Give each user to one campaign, in shares that match the budgets."""
     from bidwright.assignment.run import assign, check_not_an_input
+    from bidwright.stores import locate
 
     written = [path for path in (out, prices, report) if path]
-    if len({path.resolve() for path in written}) < len(written):
+    if len({locate(path).resolve() for path in written}) < len(written):
         raise InputError("--out, --prices and --report would overwrite each other. Give each its own file.")
     for path in written[1:]:
         check_not_an_input(path, scores, campaigns, events)
@@ -110,7 +110,7 @@ def assign_experiment(
     _show(result.summary, report, [report] if report else [], json=json)
 
 
-def _show(summary: "Summary", report: Path | None, written: list[Path], *, json: bool) -> None:
+def _show(summary: "Summary", report: str | None, written: list[str], *, json: bool) -> None:
     if report:
         from bidwright.report.assignment_page import write_assignment
 
@@ -122,4 +122,4 @@ def _show(summary: "Summary", report: Path | None, written: list[Path], *, json:
 
         print_assignment(summary)
         if written:
-            print(f"Wrote {', '.join(map(str, written))}.")
+            print(f"Wrote {', '.join(written)}.")
