@@ -91,7 +91,12 @@ class TrafficForecast:
         if self._slot >= 0:
             self._advance_to(edges[0])
         level = float(self._now.level) if self._now.lately_seen else 1.0
-        return np.diff(np.interp(edges, self._edges, self._running_total())) * level
+        return np.diff(self.usual(edges)) * level
+
+    def usual(self, times: Floats) -> Floats:
+        """The auctions from the flight's start to each of these times, by the daily profile alone."""
+        hourly = self._profile[self._hour] * self._weight * np.diff(self._edges) / _HOUR
+        return np.interp(times, self._edges, np.cumulative_sum(hourly, include_initial=True))
 
     def auctions_left(self, times: Floats, until: float) -> Floats:
         """For each of these auctions, how many to expect from it up to the time `until`, itself included."""
@@ -108,12 +113,8 @@ class TrafficForecast:
         self._advance_to(time)
         hour_ends = float(self._edges[self._slot + 1])
         self._now.ends = ends = min(until, hour_ends)
-        [self._now.later] = np.diff(np.interp([ends, until], self._edges, self._running_total()))
+        [self._now.later] = np.diff(self.usual(np.array([ends, until])))
         return hour_ends
-
-    def _running_total(self) -> Floats:
-        hourly = self._profile[self._hour] * self._weight * np.diff(self._edges) / _HOUR
-        return np.cumulative_sum(hourly, include_initial=True)
 
     def _advance_to(self, time: float) -> None:
         slot = int(np.searchsorted(self._edges, time, "right")) - 1

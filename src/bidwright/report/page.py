@@ -27,6 +27,12 @@ _LAYOUT = go.Layout(
 
 
 def write_page(path: str | PathLike[str], template: str, **context: Any) -> None:
+    page = render_page(template, **context)
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def render_page(template: str, **context: Any) -> str:
     """Render a template that extends `page.html`.
 
     Templates draw a Plotly figure with `{{ figure | plot }}`, and format numbers with the functions of
@@ -40,9 +46,7 @@ def write_page(path: str | PathLike[str], template: str, **context: Any) -> None
         lstrip_blocks=True,
     )
     pages.filters.update(plot=_plot, number=figures.number, percent=figures.percent)
-    page = pages.get_template(template).render(plotly_js=Markup(plotly.offline.get_plotlyjs()), **context)
-    with replacing(path) as draft:
-        draft.write_text(page, encoding="utf-8")
+    return pages.get_template(template).render(plotly_js=Markup(plotly.offline.get_plotlyjs()), **context)
 
 
 def label(text: str) -> str:

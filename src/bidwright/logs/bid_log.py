@@ -1,0 +1,118 @@
+"""The live bidder's log: a folder of bids and of the notices about them, joined when it is read.
+
+A worker appends rows to a spool of JSON lines, and later turns the spool into a Parquet file of the same name.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from bidwright.errors import InputError
+from bidwright.output import replacing
+
+VERSION = 1
+MARKER = "bid-log.json"
+
+_BID_TYPES: Mapping[str, type[pl.DataType]] = dict.fromkeys(("time", "floor", "bid", "pctr"), pl.Float64)
+"""Its other columns are text."""
+_NOTICE_TYPES: Mapping[str, type[pl.DataType]] = {
+    **dict.fromkeys(("auction_id", "kind", "flag"), pl.String),
+    **dict.fromkeys(("time", "price", "min_to_win"), pl.Float64),
+}
+
+
+class _Marker(msgspec.Struct):
+    version: int
+
+
+def is_bid_log(path: Path) -> bool:
+    return (path / MARKER).is_file()
+
+
+def open_bid_log(folder: Path) -> None:
+    """Make the folder a bid log, unless it is one."""
+    if not is_bid_log(folder):
+        with replacing(folder / MARKER) as draft:
+            draft.write_bytes(msgspec.json.encode(_Marker(VERSION)))
+    _check_version(folder)
+
+
+def scan_bid_log(folder: Path) -> pl.LazyFrame:
+    """A row for each bid. It was won if it was billed, and a notice counts once however often it came."""
+    _check_version(folder)
+    if (bids := _scan(folder, "bids")) is None:
+        raise InputError(f"{folder} holds no bids yet. Send the bidder some requests first.")
+    notices = _scan(folder, "notices")
+    if notices is None:
+        notices = pl.LazyFrame(schema=_NOTICE_TYPES)
+
+    def first(column: str, kind: str) -> pl.Expr:
+        return pl.when(pl.col("kind") == kind).then(column).min()
+
+    outcomes = notices.group_by("auction_id").agg(
+        price=first("price", "bill"),
+        min_to_win=pl.col("min_to_win").min(),
+        # A bid that won but was never shown, or lost for another reason, was not too low.
+        priced_out=~((pl.col("kind") == "win") | (pl.col("flag") == "not_on_price")).any(),
+        click_time=first("time", "click"),
+        conversion_time=first("time", "conversion"),
+    )
+    won = pl.col("price").is_not_null()
+    events = pl.when(won).then(pl.col("click_time", "conversion_time"))
+    return (
+        bids.join(outcomes, on="auction_id", how="left", maintain_order="left")
+        .with_columns(
+            events.name.keep(), won=won, bid=pl.when(won | pl.col("priced_out").fill_null(True)).then("bid")
+        )
+        .drop("priced_out")
+        .with_columns(
+            (pl.col("time", "click_time", "conversion_time") * 1e6)
+            .round()
+            .cast(pl.Int64)
+            .cast(pl.Datetime("us", "UTC")),
+            click=pl.col("click_time").is_not_null(),
+            conversion=pl.col("conversion_time").is_not_null(),
+        )
+    )
+
+
+def compact(spool: Path) -> None:
+    if (rows := _read_spool(spool)) is not None:
+        with replacing(spool.with_suffix(".parquet")) as draft:
+            rows.write_parquet(draft, compression_level=1)
+    spool.unlink()
+
+
+def _scan(folder: Path, kind: str) -> pl.LazyFrame | None:
+    """Spools go first, so one that is compacted meanwhile is read once: as a spool, or as Parquet."""
+    parts: dict[str, pl.LazyFrame] = {}
+    for spool in list(folder.glob(f"{kind}-*.jsonl")):
+        with suppress(FileNotFoundError):
+            if (rows := _read_spool(spool)) is not None:
+                parts[spool.stem] = rows.lazy()
+    parts |= {file.stem: pl.scan_parquet(file, glob=False) for file in folder.glob(f"{kind}-*.parquet")}
+    return pl.concat([parts[name] for name in sorted(parts)], how="diagonal") if parts else None
+
+
+def _read_spool(spool: Path) -> pl.DataFrame | None:
+    """Leaves out a last line that is still being written, or that a crash cut short."""
+    written = spool.read_bytes()
+    if not (lines := written[: written.rfind(b"\n") + 1]):
+        return None
+    types = _BID_TYPES if spool.name.startswith("bids") else _NOTICE_TYPES
+    schema = {name: types.get(name, pl.String) for name in msgspec.json.decode(lines[: lines.index(b"\n")])}
+    return pl.read_ndjson(lines, schema=schema).with_columns(pl.col(pl.String).replace("", None))
+
+
+def _check_version(folder: Path) -> None:
+    try:
+        version = msgspec.json.decode((folder / MARKER).read_bytes(), type=_Marker).version
+    except msgspec.DecodeError:
+        raise InputError(f'{folder / MARKER} is damaged. It should hold {{"version": {VERSION}}}.') from None
+    if version > VERSION:
+        raise InputError(
+            f"{folder} is a bid log of format {version}, and this is {VERSION}. Upgrade Bidwright."
+        )
