@@ -66,12 +66,16 @@ class Schedule:
         self._resumed = True
         return int(np.searchsorted(self.edges, time, "right")) - 1
 
+    def open_seconds(self, times: Floats) -> Floats:
+        """How much of the flight before each of these times lies within its dayparts."""
+        return np.interp(times, self._hour_edges, self._open_seconds)
+
     def open(self, stretch: int, totals: Totals) -> Allowance:
         now, spent = self.edges[stretch], totals.spent
         period = int(np.searchsorted(self._periods, now, "right")) - 1
         opens, closes = self._periods[period : period + 2]
         ahead = self.edges[stretch : np.searchsorted(self.edges, closes) + 1]
-        clock = np.interp([opens, *ahead], self._hour_edges, self._open_seconds)
+        clock = self.open_seconds(np.append(opens, ahead))
         elapsed = (clock[1:] - clock[0]) / max(clock[-1] - clock[0], 1e-9)
         begins, self._resumed = self._resumed or period != self._period, False
         if period != self._period:
@@ -108,7 +112,7 @@ class Schedule:
         left = total - self._spent_before_period
         if math.isinf(total) or math.isinf(daily) or self._terms.pacing == "asap":
             return int(min(left, daily))
-        weights = np.diff(np.interp(self._periods[period:], self._hour_edges, self._open_seconds))
+        weights = np.diff(self.open_seconds(self._periods[period:]))
         if self._terms.pacing == "value":
             rest = self._traffic.expected(np.append(now, self._periods[period + 1 :]))
             weights = rest if now == self._periods[period] else weights
