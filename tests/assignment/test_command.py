@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 from bidwright import InputError
 from bidwright.assignment import Prices, assign
 from bidwright.cli import app
+from tests.test_stores import s3  # noqa: F401
 
 SCORES = "user,shoes,sofas\n007,0.9,0.1\n7,0.1,0.8\n0x1,0.7,0.3\n1e3,0.2,0.2\n"
 CAMPAIGNS = "campaign,budget,goal\nshoes,10,click\nsofas,5,click\nbrand,5,view\n"
@@ -72,6 +73,15 @@ def test_whole_number_ids_keep_their_type_and_a_views_column_may_be_empty():
     campaigns = pl.DataFrame({"campaign": ["a", "b"], "budget": [1, 1], "goal": ["click", "view"]})
     assign("scores.parquet", campaigns, "out.parquet")
     assert pl.read_parquet("out.parquet").rows() == [(2**60 + 1, "b"), (5, "a")]
+
+
+def test_scores_and_results_in_an_object_store(s3):  # noqa: F811
+    run()
+    pl.read_csv("scores.csv", schema_overrides={"user": pl.String}).write_parquet("scores.parquet")
+    s3.upload_file("scores.parquet", "ads", "scores/1.parquet")
+    assign("s3://ads/scores", "campaigns.csv", "s3://ads/out.csv").prices.save("s3://ads/prices.json")
+    assert s3.get_object(Bucket="ads", Key="out.csv")["Body"].read().decode() == EXPECTED
+    assert Prices.load("s3://ads/prices.json").names == ("shoes", "sofas", "brand")
 
 
 def test_long_scores_keep_the_order_in_which_users_first_appear():

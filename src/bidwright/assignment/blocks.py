@@ -22,7 +22,8 @@ VIEW_SCORE = 1.0
 """The raw score of a view campaign that is given none: every impression is a view."""
 PAIR = np.dtype([("campaign", np.int16), ("row", np.int32), ("score", np.float64)])
 
-_PARQUET_CELLS_AT_ONCE = 1 << 21
+_PARQUET_CELLS_AT_ONCE = 1 << 19
+"""Few enough to stay in the processor's cache."""
 
 
 class Block(Protocol):

@@ -24,7 +24,7 @@ class Guess(NamedTuple):
 
     box: Box
     noise: Floats
-    """That square root, for each campaign that is due users."""
+    """That square root, for each campaign that is due users; infinite before the first sample."""
     scale: float
 
 
@@ -37,8 +37,10 @@ def next_guess(last: Guess, prices: Floats, quotas: Integers, solved_users: int,
     due = quotas > 0
     moves = prices[due] - last.box.centres[due]
     surprises = np.abs(moves - np.median(moves)) / last.noise
-    # The median of a normal's size is two thirds of its deviation. That of few campaigns may be luck.
-    scale = max(1.5 * float(np.median(surprises)), last.scale / max(2, len(moves) ** 0.5))
+    scale = last.scale
+    if np.isfinite(last.noise).all():
+        # The median of a normal's size is two thirds of its deviation. That of few campaigns may be luck.
+        scale = max(1.5 * float(np.median(surprises)), scale / max(2, len(moves) ** 0.5))
     noise = np.sqrt((1 / solved_users - 1 / next_users) * quotas.sum() / quotas[due])
     widths = np.zeros(len(quotas))
     widths[due] = np.minimum(noise * np.maximum(_STANDARD_ERRORS * scale, 3 * surprises), REACH)

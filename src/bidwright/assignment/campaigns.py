@@ -42,7 +42,7 @@ class Campaigns:
     def shares(self) -> Floats:
         return self.budgets / float(self.budgets.sum())
 
-    def number_of(self, name: str, where: str) -> int:
+    def number_of(self, name: str, where: str, removal: str) -> int:
         """The place of a campaign that the scores name. Case and spacing count only to tell two apart."""
         if name in self.names:
             return self.names.index(name)
@@ -53,7 +53,7 @@ class Campaigns:
         raise InputError(
             f"{where} has scores for `{name}`, which is not in {self.source}. "
             + (f"Did you mean `{close[0]}`? If not, add" if close else "Add")
-            + " it there (a budget of 0 gives it no users), or remove its scores."
+            + f" it there (a budget of 0 gives it no users), or {removal}."
         )
 
     def check_scored(self, scored: Flags, where: str) -> None:

@@ -127,7 +127,10 @@ def _pairs(
 
 def _campaign_numbers(rows: Rows, column: str, campaigns: Campaigns) -> NDArray[np.int16]:
     names = read_ids(rows, column).cast(pl.String)
-    numbers = {name: campaigns.number_of(name, rows.name) for name in names.unique(maintain_order=True)}
+    numbers = {
+        name: campaigns.number_of(name, rows.name, "remove its rows")
+        for name in names.unique(maintain_order=True)
+    }
     return names.replace_strict(numbers, return_dtype=pl.Int16).to_numpy()
 
 

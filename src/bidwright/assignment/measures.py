@@ -15,10 +15,11 @@ from bidwright.assignment.optimal import Optimum
 from bidwright.assignment.problem import Problem
 from bidwright.assignment.results import CampaignResult, MethodResult, Summary
 from bidwright.assignment.shortlists import Choices
-from bidwright.assignment.sums import total_and_excess
+from bidwright.assignment.sums import products, total_and_excess
 from bidwright.compiled import kernel
 
 _USERS_TO_CORRELATE = 1 << 15
+_MOST_PRODUCTS = 1 << 32
 _LEAST_GAIN = 1e-9
 _ALIKE = 0.99
 
@@ -112,16 +113,16 @@ def _thresholds(problem: Problem) -> Floats:
 
 def _correlation(problem: Problem) -> Floats:
     """A user who is not eligible counts as average, so campaigns that share few users compete little."""
-    (block,) = problem.sample.first(_USERS_TO_CORRELATE)
-    centred = np.empty((len(problem.quotas), block.size))
+    (block,) = problem.sample.first(min(_USERS_TO_CORRELATE, _MOST_PRODUCTS // len(problem.quotas) ** 2))
+    centred = np.empty((len(problem.quotas), block.size), np.float32)
     for campaign, column in enumerate(block.columns()):
-        values = problem.normalisation.values(campaign, column, out=centred[campaign])
+        values = problem.normalisation.values(campaign, column)
         eligible = ~np.isnan(values)
-        values -= total_and_excess(values, 0.0)[0] / max(eligible.sum(), 1)
-        values[~eligible] = 0
-    products = centred @ centred.T
-    lengths = np.sqrt(np.where(products.diagonal() > 0, products.diagonal(), np.nan))
-    correlation: Floats = np.clip(products / lengths / lengths[:, None], -1, 1).round(4)
+        mean = total_and_excess(values, 0.0)[0] / max(int(np.count_nonzero(eligible)), 1)
+        centred[campaign] = np.where(eligible, values - mean, 0)
+    sums = products(centred)
+    lengths = np.sqrt(np.where(sums.diagonal() > 0, sums.diagonal(), np.nan))
+    correlation: Floats = np.clip(sums / lengths / lengths[:, None], -1, 1).round(4)
     return correlation
 
 

@@ -1,7 +1,8 @@
-"""Sums over a column that pass over NaN."""
+"""Sums over long columns, in any order. A NaN stands for a user who is not eligible, and is passed over."""
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
 from bidwright.arrays import Floats
 from bidwright.assignment.blocks import Column
@@ -38,3 +39,16 @@ def total_and_excess(values: Floats, threshold: float) -> tuple[float, float]:
         total += value if value == value else 0.0
         excess += value - threshold if value > threshold else 0.0
     return total, excess
+
+
+@_summing_kernel
+def products(rows: NDArray[np.float32]) -> Floats:
+    """rows @ rows.T. BLAS would do it in threads, which spin for up to a second when the cores are busy."""
+    found = np.empty((len(rows), len(rows)))
+    for first in range(len(rows)):
+        for second in range(first + 1):
+            total = np.float32(0)
+            for at in range(rows.shape[1]):
+                total += rows[first, at] * rows[second, at]
+            found[first, second] = found[second, first] = total
+    return found

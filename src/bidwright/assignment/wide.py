@@ -1,5 +1,6 @@
 """Scores with a row for each user and a column for each campaign."""
 
+import shlex
 from collections.abc import Sequence
 
 import numpy as np
@@ -44,7 +45,7 @@ def read_wide(
 def _column_of_each(table: Table, scored: Sequence[str], campaigns: Campaigns) -> list[str | None]:
     names: list[str | None] = [None] * len(campaigns)
     for column in scored:
-        number = campaigns.number_of(column.strip(), table.name)
+        number = campaigns.number_of(column.strip(), table.name, f"pass --ignore {shlex.quote(column)}")
         if names[number]:
             raise InputError(
                 f"In {table.name}, both `{names[number]}` and `{column}` could be campaign "
