@@ -35,6 +35,10 @@ class Url:
         return replace(self, key=self.key / name)
 
     @property
+    def parent(self) -> Self:
+        return replace(self, key=self.key.parent)
+
+    @property
     def name(self) -> str:
         return self.key.name
 

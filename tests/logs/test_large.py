@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 from bidwright.cli import app
 from bidwright.errors import InputError
 from bidwright.logs import ReadOptions, Workspace, convert, inspect_log, open_log, read_log
+from bidwright.logs.bid_log import open_bid_log
 from bidwright.market.simulation import MarketSettings, simulate
 from tests.sharding import assert_alike, tiny_shards
 
@@ -112,3 +113,21 @@ def test_conversion_never_writes_over_the_log(frame, tmp_path):
         convert(tmp_path, tmp_path / "log.parquet")
     with pytest.raises(InputError, match=r"\.parquet"):
         convert(tmp_path, tmp_path / "log.csv")
+
+
+def test_a_live_bidders_folder_is_read_as_one_log_wherever_it_is_found(tmp_path):
+    open_bid_log(folder := tmp_path / "east")
+    bids = pl.DataFrame(
+        {"auction_id": list("abc"), "time": [1.7e9, 1.7e9 + 1, 1.7e9 + 2], "bid": 9.0, "city": "x"}
+    )
+    bids[:2].write_parquet(folder / "bids-1.parquet")
+    bids[2:].write_ndjson(folder / "bids-2.jsonl")
+    notices = {"auction_id": ["a", "c", "c"], "kind": ["bill", "bill", "click"], "time": 1.7e9 + 5}
+    notices |= {"price": [4.0, 5.0, None], "min_to_win": None, "flag": ""}
+    pl.DataFrame(notices).write_ndjson(folder / "notices-1.jsonl")
+
+    for source in (folder, tmp_path, str(tmp_path / "e*")):
+        log = read_log(source)
+        assert log.frame.select("price", "click").rows() == [(4, False), (None, False), (5, True)]
+        assert log.features == ("city",)
+    assert_read_alike(folder, 1)

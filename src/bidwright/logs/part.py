@@ -136,9 +136,9 @@ def _check(piece: Piece, wish: Wish, step: int, workspace: Workspace) -> _Checke
     values, notes = _parsed(rows, wish)
     frame = pl.DataFrame(values) if values else pl.DataFrame(height=rows.frame.height)
 
-    # What needed no change can stay in the file that it is in.
+    # What needed no change can stay where it is.
     unchanged = {}
-    if workspace.spilling and piece.near:
+    if workspace.bounded and piece.near and (workspace.spilling or piece.segment.in_memory):
         columns = {**wish.roles, **wish.features}
         unchanged = {
             column: name for name, column in columns.items() if _same(values[name], rows.frame[column])

@@ -4,9 +4,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from os import PathLike
+from pathlib import Path
 from typing import TypeAlias
 
 from bidwright.errors import InputError
+from bidwright.logs.bid_log import MARKER, scan_bid_log
 from bidwright.logs.events import EVENT_ROLES, JOIN_ROLES, join_raw_files
 from bidwright.logs.ipinyou import recognise
 from bidwright.logs.log import AuctionLog
@@ -16,7 +18,10 @@ from bidwright.logs.part import Part, Wish, raw_kind, read_parts
 from bidwright.logs.roles import ROLE_NAMES, ROLES, Assignment, assign, role_named
 from bidwright.logs.shards import ShardedLog, Workspace, sharded
 from bidwright.logs.tables import Table, TableSource, name_key, open_tables
-from bidwright.stores import locate
+from bidwright.logs.tables.files import files_of
+from bidwright.logs.tables.frames import FrameTable
+from bidwright.logs.tables.opening import open_file
+from bidwright.stores import Location, locate
 
 LogSource: TypeAlias = TableSource | AuctionLog | ShardedLog
 Keep: TypeAlias = Callable[[Collection[str]], Collection[str]]
@@ -82,13 +87,13 @@ def read_with_details(
     if isinstance(source, AuctionLog | ShardedLog):
         return Reading(sharded(source, workspace))
     known = (*ROLE_NAMES, *options.columns.values())
-    tables = open_tables(source, known, recognise)
+    tables = _open(source, known)
     try:
         _check_named_columns(tables, options)
     except InputError:
         if alongside is None or isinstance(alongside, AuctionLog | ShardedLog):
             raise
-        _check_named_columns([*tables, *open_tables(alongside, known, recognise)], options)
+        _check_named_columns([*tables, *_open(alongside, known)], options)
     assignments = [assign(table.columns, options.columns, options.ignore, table.name) for table in tables]
     _check_files_belong_together(tables, assignments)
     roles = _roles(tables, assignments, options)
@@ -116,6 +121,28 @@ def read_with_details(
     )
     left_out = {column: why for assignment in assignments for column, why in assignment.left_out.items()}
     return Reading(log, parts, left_out)
+
+
+def _open(source: TableSource, known: Collection[str]) -> list[Table]:
+    """A table for each file, but one for all the files of a live bidder's folder."""
+    if not (files := files_of(source)):
+        return open_tables(source, known, recognise)
+    bid_logs = {file.parent for file in files if file.name == MARKER}
+    tables = []
+    for file in files:
+        if file.name == MARKER:
+            tables.append(_open_bid_log(file.parent))
+        elif file.parent not in bid_logs:
+            tables.append(open_file(file, known, recognise))
+    return tables
+
+
+def _open_bid_log(folder: Location) -> Table:
+    if not isinstance(folder, Path):
+        raise InputError(
+            f"{folder} is a bid log, which is read from disk. Download it, or `convert` it first."
+        )
+    return FrameTable(scan_bid_log(folder), str(folder), "bid log")
 
 
 def _check_named_columns(tables: Sequence[Table], options: ReadOptions) -> None:

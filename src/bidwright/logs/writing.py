@@ -1,17 +1,19 @@
 """Writing a log, or what was worked out for its rows, a shard at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from os import PathLike
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import polars as pl
 
 from bidwright.errors import InputError
 from bidwright.logs.shards import ShardedLog
-from bidwright.logs.tables import find_files
+from bidwright.logs.tables.files import files_of
 from bidwright.output import replacing
 from bidwright.progress import track
-from bidwright.stores import Location, Url, locate
+from bidwright.stores import locate
+
+__all__ = ["Writer", "check_not_read", "files_of", "write_csv", "write_log", "write_parquet"]
 
 _ROW_GROUP = 1 << 17
 
@@ -43,9 +45,3 @@ def check_not_read(out: str | PathLike[str], source: object) -> None:
     """Refuse to write over a file of the log."""
     if locate(out).resolve() in (file.resolve() for file in files_of(source)):
         raise InputError(f"{out} is the log itself, and would be lost. Choose another file.")
-
-
-def files_of(source: object) -> list[Location]:
-    """The files that a log is read from; none if it is a frame."""
-    patterns: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
-    return find_files(patterns) if all(isinstance(each, str | PathLike | Url) for each in patterns) else []

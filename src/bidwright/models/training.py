@@ -21,7 +21,7 @@ from bidwright.learning.checkpoints import NO_CHECKPOINTS, Checkpoints
 from bidwright.learning.saving import check_destination
 from bidwright.logs import LogSource, ReadOptions, ShardedLog, Workspace, open_log
 from bidwright.logs.options import DEFAULTS
-from bidwright.logs.writing import files_of
+from bidwright.logs.tables.files import files_of
 from bidwright.market.market import Ties
 from bidwright.models.bundle import Models, ModelSource, TrainingSummary, as_models
 from bidwright.prices import PriceModel, fit_price_model, update_price_model
@@ -70,10 +70,12 @@ def train(
     if checkpoints is not None and not isinstance(locate(checkpoints), Path):
         raise InputError(f"Checkpoints are kept on disk, and {checkpoints} is a URL. Name a folder.")
 
+    settings = click_model, price_model, ties, seed, reading, previous
+    steps = _checkpoints(checkpoints or out, source, settings)
     with Workspace(executor) as workspace:
         log = open_log(source, workspace, reading, keep=lambda offered: set(offered) - unused)
-        folder = checkpoints or (out if len(log) >= CHECKPOINTS_FROM_ROWS else None)
-        steps = _checkpoints(folder, source, (click_model, price_model, ties, seed, reading, previous))
+        if checkpoints is None and len(log) < CHECKPOINTS_FROM_ROWS:
+            steps = NO_CHECKPOINTS
         models = _fit(log, click_model, price_model, ties, previous, seed, steps)
     if out is not None:
         models.save(out)

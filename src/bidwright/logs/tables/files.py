@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 from os import PathLike
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from bidwright.errors import InputError
 from bidwright.stores import Location, Url, locate
@@ -35,6 +35,12 @@ def find_files(patterns: Iterable[str | PathLike[str] | Url]) -> list[Location]:
     if not files:
         raise InputError("No file was given. Name a file, a folder or a glob.")
     return list(files.values())
+
+
+def files_of(source: object) -> list[Location]:
+    """The files that a table or a log is read from; none if it is a frame."""
+    patterns: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
+    return find_files(patterns) if all(isinstance(each, str | PathLike | Url) for each in patterns) else []
 
 
 def _expand(path: Path) -> Sequence[Path]:

@@ -1,7 +1,7 @@
 """Tables whose columns have types of their own: frames and Parquet files."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -38,13 +38,12 @@ class FrameTable(Table):
     def pieces(self, types: Types, workspace: Workspace) -> list[Piece]:
         plan, most = self._plan(types), workspace.shard_rows(len(types))
         with _failures_explained(self.name):
-            batches: Iterable[pl.DataFrame]
             if isinstance(self._frame, pl.DataFrame):
-                starts = range(0, self._frame.height, most)
-                batches = (plan.slice(start, most).collect(engine="in-memory") for start in starts)
-            else:
-                batches = plan.collect_batches(chunk_size=most)
-            frames = chain([pl.DataFrame(schema=plan.collect_schema())], batches)
+                frame = plan.collect(engine="in-memory")
+                return _sliced(Piece(Rows(frame.clear(), self.name), Segment.of(frame)), most)
+            frames = chain(
+                [pl.DataFrame(schema=plan.collect_schema())], plan.collect_batches(chunk_size=most)
+            )
             pieces = in_pieces((Rows(frame, self.name) for frame in frames), most)
             return [Piece.of(rows, workspace) for rows in pieces]
 
@@ -80,14 +79,19 @@ class ParquetTable(FrameTable):
         with _failures_explained(self.name):
             empty = pl.DataFrame(schema=plan.collect_schema())
         whole = Segment(self._height, (Layer(plan, tuple(types)),))
-        return [
-            _ParquetPiece(
-                Rows(empty, self.name, first_row=start),
-                whole.slice(start, min(start + most, self._height)),
-                self._near,
-            )
-            for start in range(0, self._height or 1, most)
-        ]
+        return _sliced(_ParquetPiece(Rows(empty, self.name), whole, self._near), most)
+
+
+def _sliced(whole: Piece, most: int) -> list[Piece]:
+    rows = whole.segment.rows
+    return [
+        replace(
+            whole,
+            outline=replace(whole.outline, first_row=start),
+            segment=whole.segment.slice(start, min(start + most, rows)),
+        )
+        for start in range(0, rows or 1, most)
+    ]
 
 
 @contextmanager

@@ -42,16 +42,15 @@ def open_tables(
     if isinstance(source, Sequence):
         if not all(isinstance(pattern, str | PathLike | Url) for pattern in source):
             raise InputError("A list of sources must hold only paths. Concatenate frames into one first.")
-        tables = [_open_file(path, known, fixed_forms) for path in find_files(source)]
-    else:
-        tables = [FrameTable(_to_polars(source), "the frame", "frame")]
-
-    for table in tables:
-        _check_names(table)
-    return tables
+        return [open_file(path, known, fixed_forms) for path in find_files(source)]
+    return [_with_usable_names(FrameTable(_to_polars(source), "the frame", "frame"))]
 
 
-def _check_names(table: Table) -> None:
+def open_file(path: Location, known: Collection[str], fixed_forms: FixedForms | None) -> Table:
+    return _with_usable_names(_by_format(path, known, fixed_forms))
+
+
+def _with_usable_names(table: Table) -> Table:
     if not table.columns:
         raise InputError(f"{table.name} has no columns. Export it again, or leave it out.")
     for name, count in Counter(name.strip().lower() for name in table.columns).items():
@@ -60,9 +59,10 @@ def _check_names(table: Table) -> None:
         # Polars would take such a name for a pattern that matches other columns.
         if name == "*" or (name.startswith("^") and name.endswith("$")):
             raise InputError(f"{table.name} has a column named `{name}`, which cannot be used. Rename it.")
+    return table
 
 
-def _open_file(path: Location, known: Collection[str], fixed_forms: FixedForms | None) -> Table:
+def _by_format(path: Location, known: Collection[str], fixed_forms: FixedForms | None) -> Table:
     source = Source(path)
     head = source.head()
     if not head.strip():
