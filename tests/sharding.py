@@ -7,16 +7,19 @@ from contextlib import contextmanager
 import msgspec
 import pytest
 
+from bidwright import paged
 from bidwright.logs.shards import shuffle, workspace
 from bidwright.logs.tables import streams
 
 
 @contextmanager
 def tiny_shards(rows, block_bytes=None):
-    """Every shard has so many rows and lies on disk, and a sort of more than 4 takes several rounds."""
+    """Shards have so many rows and lie on disk, as do longer arrays. Sorts take several rounds."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(workspace, "SHARD_ROWS", rows)
         patch.setattr(workspace, "MEMORY_BYTES", 0)
+        patch.setattr(paged, "LONG_BYTES", 8 * rows)
+        patch.setattr(paged, "RUN_ROWS", rows)
         patch.setattr(shuffle, "FAN_OUT", 4)
         patch.setattr(streams, "BLOCK_BYTES", block_bytes or 20 * rows)
         yield

@@ -69,9 +69,11 @@ def test_every_command_reads_and_writes_objects(s3, tmp_path):
         plain = "--click-model=logistic", "--price-model=kaplan-meier"
         run("train", f"{root}/raw/a.csv.gz", "--out", f"{root}/model", *plain)
         run("predict", f"{root}/model", f"{root}/raw/*", "--out", f"{root}/scores.csv")
+        replay = "--model", f"{root}/model", "--budget-share=1/8", "--strategy=auto"
         return (
             run("inspect", f"{root}/log.parquet")["clicks"],
             run("evaluate", f"{root}/model", f"{root}/log.parquet")["auc"],
+            run("backtest", f"{root}/log.parquet", *replay)["strategies"][0]["spend"],
         )
 
     with tiny_shards(600, block_bytes=50_000):

@@ -37,7 +37,7 @@ def full_disk_explained() -> Iterator[None]:
     except OSError as error:
         raise InputError(
             f"Cannot write temporary files in {tempfile.gettempdir()}: {error.strerror or error}. A large "
-            "log needs up to 100 bytes an auction there. Free some space, or set TMPDIR to another folder."
+            "log needs up to 150 bytes an auction there. Free some space, or set TMPDIR to another folder."
         ) from error
 
 

@@ -4,12 +4,13 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
+import polars as pl
 
-from bidwright.backtest.scored import Rules, seconds
+from bidwright.backtest.scored import Rules, in_seconds
 from bidwright.backtest.training import PastAuctions
 from bidwright.bidding import Briefing
 from bidwright.budget import Flight, Terms, TrafficForecast, TrafficHistory
-from bidwright.logs import AuctionLog
+from bidwright.logs import AuctionLog, ShardedLog
 from bidwright.money import Nanos, to_currency
 
 Renewal = Literal["flight", "day", "episode"]
@@ -50,13 +51,21 @@ def brief_by_clock(
     return _briefing(money, auctions / money.periods, past, rules)
 
 
-def traffic_of(log: AuctionLog) -> TrafficHistory | None:
-    times = seconds(log, "time")
-    if times is None or not len(times):
+def traffic_of(log: ShardedLog) -> TrafficHistory | None:
+    if not (log.has("time") and len(log)):
         return None
-    return TrafficHistory.of(
-        times, log.timezone, log.frame["weight"].to_numpy() if log.has("weight") else None
-    )
+    quarters = pl.concat(log.select("time", "weight").map(_by_quarter_hour))
+    # The last auction of each stands for none, but shows how far the log goes.
+    times = np.concatenate([quarters["first"], quarters["last"]])
+    weights = np.append(quarters["auctions"], np.zeros(len(quarters)))
+    return TrafficHistory.of(times, log.outline.timezone, weights)
+
+
+def _by_quarter_hour(shard: AuctionLog) -> pl.DataFrame:
+    """Every zone is a whole number of quarter hours from UTC, so none of them spans two local hours."""
+    time, auctions = pl.col("time"), pl.col("weight").sum() if shard.has("weight") else pl.len()
+    quarters = shard.frame.group_by(time.dt.epoch("s") // 900, maintain_order=True)
+    return quarters.agg(first=in_seconds(time.min()), last=in_seconds(time.max()), auctions=auctions)
 
 
 def _briefing(money: Money, auctions: float, past: PastAuctions | None, rules: Rules) -> Briefing:

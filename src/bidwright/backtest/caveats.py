@@ -2,35 +2,34 @@
 
 from collections.abc import Iterator
 
-from bidwright.arrays import Integers
-from bidwright.backtest.scored import ESTIMATED
+import polars as pl
+
+from bidwright.backtest.scored import ESTIMATED, is_uncertain, is_unpriced
 from bidwright.backtest.stage import Stage
 from bidwright.budget import Terms
-from bidwright.market.market import NO_KNOWN_PRICE
 
 _IDLE_SHARE = 0.1
 
 
-def caveats(stage: Stage, uncertain: Integers, terms: Terms) -> Iterator[str]:
-    log, market, clock = stage.evidence.log, stage.market, stage.clock
-    if log.has(ESTIMATED):
+def caveats(stage: Stage, terms: Terms) -> Iterator[str]:
+    log, clock = stage.evidence.log, stage.clock
+    if estimated := log.count(pl.col(ESTIMATED)):
         yield (
-            f"These results are estimates. The log only bounds the price of {log.frame[ESTIMATED].sum():,} "
+            f"These results are estimates. The log only bounds the price of {estimated:,} "
             "auctions, so each was drawn from a price model within its bounds. Another --seed draws again."
         )
-    unpriced = int((market.price_nanos[uncertain] == NO_KNOWN_PRICE).sum())
-    if unpriced:
+    if unpriced := log.count(is_unpriced(log)):
         yield (
             f"{unpriced:,} auctions were lost in the log and have no price. A bid up to the logged one is "
             "known to lose; a higher one might have won, and is counted as undecided and not bought. Results "
             "and the optimum cover only the auctions with a price; --estimate-prices fills in the rest."
         )
-    if bounded := len(uncertain) - unpriced:
+    if bounded := log.count(is_uncertain(log)) - unpriced:
         yield (
             f"{bounded:,} auctions were won at first price, which shows only that the market price was no "
             "higher. They are replayed at the price paid; a lower bid is counted as undecided and not bought."
         )
-    if unseen := int((~log.frame["won"]).sum()) - unpriced:
+    if unseen := log.count(~pl.col("won")) - unpriced:
         yield f"{unseen:,} lost auctions have a price and can be bought, but the log lacks their clicks."
     if not log.has("click"):
         yield "The log has no `click` column, so only expected clicks are measured."

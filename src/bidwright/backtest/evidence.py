@@ -1,23 +1,24 @@
 """Settles where a backtest's pCTR, prices and training data come from, so that nothing leaks."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+import polars as pl
 
-from bidwright.arrays import Integers
+from bidwright.arrays import Flags
 from bidwright.backtest.briefing import traffic_of
 from bidwright.backtest.orders import Orders
 from bidwright.backtest.past import fitted_price_model, past_auctions
 from bidwright.backtest.scored import (
+    REPLAYED,
     Rules,
     cost_nanos,
-    for_replay,
     has_first_price,
     hours_of_week,
+    is_uncertain,
     refusal_to_replay,
-    uncertain_prices,
 )
 from bidwright.backtest.sources import Sources
 from bidwright.backtest.split import Split
@@ -27,7 +28,8 @@ from bidwright.bidding.shading.win_curves import WinCurves
 from bidwright.budget import Flight, TrafficHistory
 from bidwright.budget.dayparts import parse_dayparts
 from bidwright.errors import InputError
-from bidwright.logs import AuctionLog
+from bidwright.logs import AuctionLog, ShardedLog, Workspace
+from bidwright.logs.shards import in_time_order
 from bidwright.market.replay import Appraisers
 
 if TYPE_CHECKING:  # Models take a second to import, so that waits until one is needed.
@@ -43,7 +45,7 @@ _HISTORY_NOTES = {
 
 @dataclass(frozen=True)
 class Evidence:
-    log: AuctionLog
+    log: ShardedLog
     """The auctions to replay, in time order, with `pctr`."""
     flight: Flight | None
     cost: int
@@ -57,32 +59,38 @@ class Evidence:
     notes: list[str]
 
 
-def gather_evidence(sources: Sources, orders: Orders, rules: Rules, *, must_tune: bool) -> Evidence:
+def gather_evidence(
+    sources: Sources, orders: Orders, rules: Rules, workspace: Workspace, *, must_tune: bool
+) -> Evidence:
     """Read, split and score. With `must_tune`, the evidence has a `past` or the reason is raised."""
-    inquiry = _Inquiry(sources, rules)
+    inquiry = _Inquiry(sources, rules, workspace)
     if orders.timed_option or rules.notice_delay:
         inquiry.split.log.require("time", orders.timed_option or "--notice-delay")
     if rules.cost_cap < np.inf and inquiry.split.log.has("value"):
         raise InputError("A cap on the cost per click or conversion cannot weigh them. Pass --ignore value.")
     inquiry.load_models()
     inquiry.find_training(must_tune)
-    return inquiry.evidence(inquiry.eligible_rows(orders))
+    return inquiry.evidence(orders)
+
+
+def _within(dayparts: Flags, shard: AuctionLog) -> pl.DataFrame:
+    return shard.frame.filter(dayparts[hours_of_week(shard)])
 
 
 class _Inquiry:
     """Each step may move the split, supply a model, or leave the reader a note."""
 
-    def __init__(self, sources: Sources, rules: Rules) -> None:
-        self.sources, self.rules = sources, rules
-        log = sources.read(sources.log, rules)
+    def __init__(self, sources: Sources, rules: Rules, workspace: Workspace) -> None:
+        self.sources, self.rules, self.workspace = sources, rules, workspace
+        log = sources.open(sources.log, rules, workspace)
         if refusal := refusal_to_replay(log):
             raise InputError(refusal)
-        self.notes = list(log.notes)
+        self.notes = list(log.outline.notes)
         self.split = Split.by_flight(log, sources.start, sources.end)
         if outside := len(log) - len(self.split.replayed):
             self.notes.append(f"{outside:,} auctions fall outside the flight and are not replayed.")
         self.totals = read_totals(sources.train)
-        self.training: AuctionLog | None = None
+        self.training: ShardedLog | None = None
         self.valuer: Valuer | None = None
         self.saved_price_model: PriceModel | None = None
 
@@ -106,8 +114,10 @@ class _Inquiry:
         must_tune = must_tune and self.totals is None
         separate = sources.train is not None and self.totals is None
         if sources.train is not None and separate:
-            self.training = sources.read(sources.train, self.rules, for_model=must_fit).in_time_order()
-            self.notes += self.training.notes
+            self.training = in_time_order(
+                sources.open(sources.train, self.rules, self.workspace, for_model=must_fit)
+            )
+            self.notes += self.training.outline.notes
         elif must_fit or must_tune:
             self.training = self._hold_back(must_fit)
         else:
@@ -121,20 +131,9 @@ class _Inquiry:
             if separate:
                 self._leave_out_training_of(self.valuer.click)
 
-    def eligible_rows(self, orders: Orders) -> Integers:
-        rows = np.arange(self.split.first, len(self.split.log))
-        if not orders.dayparts:
-            return rows
-        eligible = rows[parse_dayparts(orders.dayparts)[hours_of_week(self.split.replayed)]]
-        if not len(eligible):
-            raise InputError(f"No auction of {self.split.log.name} falls in the dayparts. Check --timezone.")
-        self.notes.append(
-            f"{len(rows) - len(eligible):,} auctions fall outside the dayparts and are not replayed."
-        )
-        return eligible
-
-    def evidence(self, rows: Integers) -> Evidence:
+    def evidence(self, orders: Orders) -> Evidence:
         log, valuer = self._estimated(self.split.log), self.valuer
+        auctions = self._eligible(log, orders)
         past = self._past()
         if past is not None and not past.has_pctr:
             self.notes.append("The training data has no pCTR, so tuning took all auctions to be worth alike.")
@@ -145,15 +144,16 @@ class _Inquiry:
                 "Each strategy corrected its click probabilities from what it bought. Value and the "
                 "optimum use the uncorrected ones, so judge that learning by actual clicks."
             )
-        replayed = valuer.replayed(log, rows) if valuer else for_replay(log).take(rows)
+        valued = valuer.valued(auctions) if valuer else auctions
+        replayed = valued.select(*REPLAYED)
         return Evidence(
             log=replayed,
             flight=self.split.flight,
             cost=cost_nanos(replayed),
             past=past,
             traffic=traffic_of(self.split.earlier if self.training is None else self.training),
-            win_curves=self._win_curves(rows) if has_first_price(replayed, self.rules) else None,
-            appraisers=valuer.appraisers(log, rows) if valuer else None,
+            win_curves=self._win_curves(auctions) if has_first_price(replayed, self.rules) else None,
+            appraisers=valuer.appraisers(valued) if valuer else None,
             pctr_source=f"the {valuer.click.name} click model" if valuer else "the log's pctr column",
             value_unit="expected value" if log.has("value") else f"expected {self.sources.goal}s",
             notes=self.notes,
@@ -166,7 +166,21 @@ class _Inquiry:
             return self.saved_price_model
         return fitted_price_model(self.training, self.sources.seed)
 
-    def _hold_back(self, for_model: bool) -> AuctionLog:
+    def _eligible(self, log: ShardedLog, orders: Orders) -> ShardedLog:
+        """The auctions to replay, with what a click model needs of the earlier ones."""
+        first = self.split.first
+        auctions = log.rows(first) if self.valuer is None else self.valuer.in_context(log, first)
+        if not orders.dayparts:
+            return auctions
+        eligible = auctions.derive(partial(_within, parse_dayparts(orders.dayparts)))
+        if not len(eligible):
+            raise InputError(f"No auction of {log.name} falls in the dayparts. Check --timezone.")
+        self.notes.append(
+            f"{len(auctions) - len(eligible):,} auctions fall outside the dayparts and are not replayed."
+        )
+        return eligible
+
+    def _hold_back(self, for_model: bool) -> ShardedLog:
         if for_model and not self.split.log.has("click"):
             raise InputError(
                 f"{self.split.log.name} has no `click` column to learn click probabilities from. "
@@ -193,13 +207,13 @@ class _Inquiry:
         )
         self.split = later
 
-    def _estimated(self, log: AuctionLog) -> AuctionLog:
+    def _estimated(self, log: ShardedLog) -> ShardedLog:
         """Asked to, it fits a model to the log itself if need be. That one plays the market, and no bidder
         sees it.
         """
         asked = self.sources.estimate_prices
         offered = self.sources.model is not None or self.sources.train is not None
-        if not (offered if asked is None else asked) or not len(uncertain_prices(log)[0]):
+        if not (offered if asked is None else asked) or not log.count(is_uncertain(log)):
             return log
         model = self.price_model or (fitted_price_model(log, self.sources.seed) if asked else None)
         if model is None:
@@ -208,12 +222,12 @@ class _Inquiry:
 
         return with_estimated_prices(model, log, self.sources.seed)
 
-    def _win_curves(self, rows: Integers) -> WinCurves | None:
+    def _win_curves(self, auctions: ShardedLog) -> WinCurves | None:
         if self.price_model is None:
             return None
         from bidwright.backtest.pricing import forecast_win_curves
 
-        return forecast_win_curves(self.price_model, self.split.log, rows)
+        return forecast_win_curves(self.price_model, auctions)
 
     def _past(self) -> PastAuctions | None:
         if self.totals is not None:

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 from bidwright.arrays import Floats
 from bidwright.backtest.briefing import traffic_of
-from bidwright.backtest.scored import Rules, refusal_to_replay, uncertain_prices
+from bidwright.backtest.scored import Rules, is_uncertain, refusal_to_replay
 from bidwright.backtest.sources import Goal, Sources
 from bidwright.backtest.training import PastAuctions
 from bidwright.budget import TrafficHistory
 from bidwright.errors import InputError
-from bidwright.logs import AuctionLog, LogSource, ReadOptions
+from bidwright.logs import LogSource, ReadOptions, ShardedLog, Workspace
+from bidwright.logs.shards import AnyLog, in_time_order
 
 if TYPE_CHECKING:  # Models take a second to import, so that waits until one is needed.
     from bidwright.backtest.valuation import Valuer
@@ -26,18 +27,21 @@ def read_past(
     from bidwright.backtest.valuation import Valuer
 
     sources = Sources(train, train, models, "auto", goal, None, None, None, None, reading, seed=0)
-    log = sources.read(train, Rules()).in_time_order()
-    if refusal := refusal_to_replay(log):
-        raise InputError(f"Strategies cannot be tuned. {refusal}")
-    price_model = models.price if models else None
-    if len(uncertain_prices(log)[0]):
-        log = with_estimated_prices(price_model or fitted_price_model(log, sources.seed), log, sources.seed)
-    valuer = Valuer(models.click, models.conversion, sources) if models and models.click else None
-    return past_auctions(log, valuer, price_model, sources.seed), traffic_of(log)
+    with Workspace() as workspace:
+        log = in_time_order(sources.open(train, Rules(), workspace))
+        if refusal := refusal_to_replay(log):
+            raise InputError(f"Strategies cannot be tuned. {refusal}")
+        price_model = models.price if models else None
+        if log.count(is_uncertain(log)):
+            log = with_estimated_prices(
+                price_model or fitted_price_model(log, sources.seed), log, sources.seed
+            )
+        valuer = Valuer(models.click, models.conversion, sources) if models and models.click else None
+        return past_auctions(log, valuer, price_model, sources.seed), traffic_of(log)
 
 
 def past_auctions(
-    training: AuctionLog, valuer: "Valuer | None", price_model: "PriceModel | None", seed: int
+    training: ShardedLog, valuer: "Valuer | None", price_model: "PriceModel | None", seed: int
 ) -> PastAuctions:
     """What strategies may learn from a training log, in time order, whose prices can be replayed."""
     scored = valuer.rehearsal(training) if valuer else training if training.has("pctr") else None
@@ -52,7 +56,7 @@ def past_auctions(
     return replace(past, forecasts=forecasts)
 
 
-def fitted_price_model(log: AuctionLog, seed: int) -> "PriceModel":
+def fitted_price_model(log: AnyLog, seed: int) -> "PriceModel":
     from bidwright.prices import fit_price_model
 
     return fit_price_model(log, seed=seed)

@@ -1,14 +1,14 @@
 """Puts a price model to work in a backtest: for first-price bids, and where the log shows no price."""
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from bidwright.arrays import Floats, Integers
-from bidwright.backtest.scored import ESTIMATED, uncertain_prices, values
+from bidwright.arrays import Floats
+from bidwright.backtest.scored import ESTIMATED, is_uncertain, known_to_lose, values
 from bidwright.bidding.shading.win_curves import POINTS, WinCurves, win_curves
-from bidwright.logs import AuctionLog
+from bidwright.logs import AuctionLog, ShardedLog
 from bidwright.money import NANOS_PER_CPM
 from bidwright.prices import PriceModel
 
@@ -16,20 +16,32 @@ _VALUE_CLASSES = 8
 _ROWS_FOR_CLASSES = 2000
 
 
-def forecast_win_curves(model: PriceModel, log: AuctionLog, rows: Integers) -> WinCurves:
-    curves = np.empty((len(rows), POINTS, 2), np.float32)
-    for place, distributions in model.chunks(log, rows):
-        curves[place] = win_curves(distributions.prices, distributions.probabilities)
-    return curves
+def forecast_win_curves(model: PriceModel, log: ShardedLog) -> WinCurves:
+    curves = log.derive(partial(_win_curves, model), doing="Forecasting prices").array(pl.col("curves"))
+    return curves.reshape(len(log), POINTS, 2)
 
 
-def with_estimated_prices(model: PriceModel, log: AuctionLog, seed: int) -> AuctionLog:
+def with_estimated_prices(model: PriceModel, log: ShardedLog, seed: int) -> ShardedLog:
     """Where the log only bounds a price, draw one from the model within those bounds, as `min_to_win`."""
-    rows, lost_with = uncertain_prices(log)
+    earlier = np.cumsum([0, *(shard.count(is_uncertain(log)) for shard in log.shards())]).tolist()
+    return log.beside(log.derive(partial(_estimates, model, seed), earlier, doing="Estimating prices"))
+
+
+def _win_curves(model: PriceModel, log: AuctionLog) -> pl.DataFrame:
+    curves = np.empty((len(log), POINTS, 2), np.float32)
+    for place, distributions in model.chunks(log):
+        curves[place] = win_curves(distributions.prices, distributions.probabilities)
+    return pl.DataFrame({"curves": curves.reshape(len(log), 2 * POINTS)})
+
+
+def _estimates(model: PriceModel, seed: int, log: AuctionLog, earlier_draws: int) -> pl.DataFrame:
+    rows = np.flatnonzero(log.frame.select(is_uncertain(log)).to_series())
+    lost_with = known_to_lose(log)[rows]
     paid = log.frame["price"].gather(rows).to_numpy()
     # Where ties lose, a bid may have lost to a price equal to itself.
     above = np.where(np.isnan(paid), (lost_with - (model.ties == "lose")) / NANOS_PER_CPM, np.nan)
-    rng, drawn = np.random.default_rng(seed), np.empty(len(rows))
+    # Each price takes one random number, so every shard can find its own place in the one stream.
+    rng, drawn = np.random.Generator(np.random.PCG64(seed).advance(earlier_draws)), np.empty(len(rows))
     for place, distributions in model.chunks(log, rows):
         drawn[place] = distributions.sample(rng, above[place], paid[place])
     known = (
@@ -41,7 +53,7 @@ def with_estimated_prices(model: PriceModel, log: AuctionLog, seed: int) -> Auct
         "min_to_win": known.clone().scatter(rows, drawn),
         ESTIMATED: pl.repeat(False, len(log), eager=True).scatter(rows, True),
     }
-    return replace(log, frame=log.frame.with_columns(**columns))
+    return pl.DataFrame(columns)
 
 
 def forecast_by_value(model: PriceModel, scored: AuctionLog, bids: Floats) -> tuple[Floats, Floats]:

@@ -1,13 +1,14 @@
 """The backtest: every strategy at every budget, beside the hindsight optimum."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from os import PathLike
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from bidwright.backtest.caveats import caveats
-from bidwright.backtest.evidence import gather_evidence
+from bidwright.backtest.evidence import Evidence, gather_evidence
 from bidwright.backtest.orders import Orders, Share, listed
 from bidwright.backtest.results import Backtest
 from bidwright.backtest.scorecard import Scorecard
@@ -16,10 +17,10 @@ from bidwright.backtest.sources import Goal, Histories, Learning, Sources
 from bidwright.backtest.stage import Stage
 from bidwright.backtest.trials import run_trials
 from bidwright.bidding import StrategyLike
-from bidwright.bidding.catalog import USUAL_STRATEGIES, find_strategy
+from bidwright.bidding.catalog import USUAL_STRATEGIES, NamedStrategy, find_strategy
 from bidwright.budget import Pacing
 from bidwright.budget.flight import Moment
-from bidwright.logs import LogSource, ReadOptions
+from bidwright.logs import LogSource, ReadOptions, Workspace
 from bidwright.market.market import AuctionType, Ties
 from bidwright.money import to_currency
 
@@ -56,6 +57,7 @@ def backtest(
     end: Moment | None = None,
     reading: ReadOptions | None = None,
     seed: int = 0,
+    executor: Executor | None = None,
 ) -> Backtest:
     """Replay strategies over a log, and measure each against the best that the budget could have bought.
 
@@ -65,7 +67,8 @@ def backtest(
     `strategies` defaults to `auto`, followed by the usual rivals that can run without a further split.
     They are tuned on `train`, a log or RLB's totals. Click probabilities come from `model`, else from the
     log's `pctr` column, else from a `click_model` fitted to `train`. If something must be fitted and there
-    is nothing to fit it to, the log is split by time.
+    is nothing to fit it to, the log is split by time. An `executor` reads and scores the shards of a
+    long log.
 
     The other arguments are the command's options of the same names: see docs/backtest.md and docs/pacing.md.
     """
@@ -97,14 +100,19 @@ def backtest(
         seed,
         history,
     )
-    evidence = gather_evidence(
-        sources, orders, rules, must_tune=any(each.strategy.needs_training for each in named)
-    )
+    must_tune = any(each.strategy.needs_training for each in named)
+    with Workspace(executor) as workspace:
+        return _replay(
+            gather_evidence(sources, orders, rules, workspace, must_tune=must_tune), orders, rules, named
+        )
+
+
+def _replay(evidence: Evidence, orders: Orders, rules: Rules, named: list[NamedStrategy]) -> Backtest:
     if not named:
         usual = map(find_strategy, USUAL_STRATEGIES)
         named = [each for each in usual if evidence.past or not each.strategy.needs_training]
 
-    stage = Stage.of(evidence, rules, episode)
+    stage = Stage.of(evidence, rules, orders.episode)
     scorecard = Scorecard(evidence.log, stage.market, evidence.flight)
     terms = orders.terms(evidence.cost * stage.share_of_log, evidence.flight)
     first, *others = run_trials(stage, scorecard, named, terms)
@@ -117,7 +125,7 @@ def backtest(
         clicks=len(stage.market.clicked) if evidence.log.has("click") else None,
         cost=to_currency(evidence.cost),
         auction="first" if first_price.all() else "mixed" if first_price.any() else "second",
-        ties=ties,
+        ties=rules.ties,
         flight=None if evidence.flight is None else str(evidence.flight),
         renewal=money.renewal,
         periods=money.periods,
@@ -126,6 +134,6 @@ def backtest(
         simulated=evidence.log.has("true_pctr"),
         estimated=evidence.log.has(ESTIMATED),
         timeline=scorecard.timeline,
-        notes=[*evidence.notes, *caveats(stage, scorecard.uncertain, terms[0])],
+        notes=[*evidence.notes, *caveats(stage, terms[0])],
         other_budgets=others,
     )

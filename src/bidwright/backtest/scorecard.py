@@ -1,22 +1,27 @@
 """Measures what a strategy bought, and why it did not buy the rest."""
 
 import math
+from collections import defaultdict, deque
 from collections.abc import Mapping
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
-from bidwright.arrays import Integers
-from bidwright.backtest.results import Causes, Curves, OptimumResult, StrategyResult
-from bidwright.backtest.scored import ESTIMATED, uncertain_prices
+from bidwright.arrays import Flags, Integers
+from bidwright.backtest.basket import Basket
+from bidwright.backtest.results import Causes, OptimumResult, StrategyResult
+from bidwright.backtest.scored import ESTIMATED, is_uncertain, known_to_lose
 from bidwright.budget import Flight
-from bidwright.logs import AuctionLog
+from bidwright.logs.shards import Matches, ShardedLog
 from bidwright.market.delivery import Allowances
 from bidwright.market.exchange import Outcome, costs_nanos
 from bidwright.market.market import Market
 from bidwright.market.optimum import Optimum
-from bidwright.money import NANOS_PER_UNIT, Nanos, cpm_to_nanos, to_currency
+from bidwright.money import Nanos, cpm_to_nanos
 
 _TIMELINE_POINTS = 193
 _SLICES = 24
@@ -25,15 +30,22 @@ _Z_95 = 1.959964
 
 
 class Scorecard:
-    """Works on the rows that were bought, which are few, and so makes no array as long as the log."""
+    """Goes through a run of auctions at a time, and so makes no array as long as the log for a strategy."""
 
-    def __init__(self, log: AuctionLog, market: Market, flight: Flight | None) -> None:
+    def __init__(self, log: ShardedLog, market: Market, flight: Flight | None) -> None:
         self._market = market
         self._clicked = np.sort(market.clicked)
-        self._converted = log.frame["conversion"].arg_true().to_numpy() if log.has("conversion") else None
-        self._true_pctr = log.frame["true_pctr"].to_numpy() if log.has("true_pctr") else None
-        self._estimated = log.frame[ESTIMATED].to_numpy() if log.has(ESTIMATED) else None
-        self.uncertain, self._known_to_lose = uncertain_prices(log)
+        self._converted = None
+        if log.has("conversion"):
+            conversions = Matches(log, pl.col("conversion"))
+            self._converted = conversions.at(np.arange(len(conversions)))
+        self._true_pctr = log.array(pl.col("true_pctr")) if log.has("true_pctr") else None
+        self._estimated = log.array(pl.col(ESTIMATED)) if log.has(ESTIMATED) else None
+        self._known_to_lose = None
+        if log.count(is_uncertain(log)):
+            [self._known_to_lose] = log.arrays(lambda shard: {"bid": known_to_lose(shard)}).values()
+        edges = market.period_edges
+        self._slices = edges[:-1, None] + np.diff(edges)[:, None] * np.arange(_SLICES + 1) // _SLICES
         self.timeline: list[datetime] | list[int]
         if flight is None:
             self._marks = np.unique(np.linspace(0, len(log), _TIMELINE_POINTS).astype(np.int64))
@@ -44,8 +56,9 @@ class Scorecard:
             self.timeline = [flight.local(round(time)) for time in times]
 
     def optimum(self, optimum: Optimum) -> OptimumResult:
-        rows = np.flatnonzero(optimum.bought)
-        whole = self._purchase(rows, _running_total(self._market.price_nanos[rows]))
+        basket = Basket(self._market, optimum.bought, self._marks, self._marks)
+        deque(basket.fill(self._market.price_nanos.take), maxlen=0)
+        whole = basket.purchase(self._clicked)
         return OptimumResult(whole_value=whole.pop("value"), value=optimum.value, **whole)
 
     def strategy(
@@ -57,74 +70,68 @@ class Scorecard:
         optimum: Optimum,
         budget: Nanos,
     ) -> StrategyResult:
-        value = self._market.auctions.value
-        rows = np.flatnonzero(outcome.won)
-        spent = _running_total(costs_nanos(self._market, outcome, rows))
-        bought = self._purchase(rows, spent)
-        undecided = self._undecided(outcome)
+        value, unbought_clicks = self._market.auctions.value, self._clicked[~outcome.won[self._clicked]]
+        basket = Basket(self._market, outcome.won, self._marks, np.append(self._slices, allowances.starts))
 
-        def by_cause(lost: Integers, weights: Any = None) -> Causes:
+        def by_cause(lost: Integers, weights: Any = None) -> NDArray[Any]:
             stretch = np.searchsorted(allowances.starts, lost, "right") - 1
-            used = (
-                spent[np.searchsorted(rows, lost)] - spent[np.searchsorted(rows, allowances.starts[stretch])]
-            )
+            used = basket.spend.before(lost) - spent_before[stretch]
             left = allowances.period_left[stretch] - used, allowances.budgets[stretch] - used
-            causes = self._causes(lost, outcome.bid_nanos[lost], *left, undecided)
-            return Causes(*np.bincount(causes, weights, len(Causes.__struct_fields__)).tolist())
+            causes = self._causes(lost, outcome.bid_nanos[lost], *left, self._undecided(outcome, lost))
+            return np.bincount(causes, weights, len(Causes.__struct_fields__))
 
-        missed = np.flatnonzero(optimum.bought & ~outcome.won)
+        sums: defaultdict[str, Any] = defaultdict(int)
+        for run, rows in basket.fill(partial(costs_nanos, self._market, outcome)):
+            spent_before = basket.spent_by(allowances.starts)
+            missed = run.start + np.flatnonzero(optimum.bought[run] & ~outcome.won[run])
+            clicks = slice(*np.searchsorted(unbought_clicks, [run.start, run.stop]))
+            sums["lost_clicks"] += by_cause(unbought_clicks[clicks])
+            sums["missed_value"] = sums["missed_value"] + by_cause(missed, value[missed])
+            sums["other_value"] += value[rows[~optimum.bought[rows]]].sum()
+            sums["undecided"] += np.count_nonzero(self._undecided(outcome, run))
+            if self._true_pctr is not None:
+                sums["true_clicks"] += self._true_pctr[rows].sum()
+            if self._estimated is not None:
+                sums["estimated"] += self._estimated[rows].sum()
+
+        bought = basket.purchase(self._clicked)
         return StrategyResult(
             **bought,
             name=name,
             settings=dict(settings),
             clicks_interval=poisson_interval(bought["clicks"]),
             conversions=None if self._converted is None else int(outcome.won[self._converted].sum()),
-            true_clicks=None if self._true_pctr is None else float(self._true_pctr[rows].sum()),
-            ctr=_ratio(bought["clicks"], len(rows)),
+            true_clicks=None if self._true_pctr is None else float(sums["true_clicks"]),
+            ctr=_ratio(bought["clicks"], bought["impressions"]),
             cpc=_ratio(bought["spend"], bought["clicks"]),
-            cpm=_ratio(1000 * bought["spend"], len(rows)),
-            budget_used=int(spent[-1]) / budget,
-            smoothness=self._smoothness(rows, spent),
+            cpm=_ratio(1000 * bought["spend"], bought["impressions"]),
+            budget_used=basket.spend.total / budget,
+            smoothness=self._smoothness(basket),
             # The two sums add the same numbers in different orders when everything is bought.
             share_of_optimum=_ratio(bought["value"], max(optimum.value, bought["value"])),
-            lost_clicks=by_cause(self._clicked[~outcome.won[self._clicked]]),
-            missed_value=by_cause(missed, value[missed]),
-            other_value=float(value[rows[~optimum.bought[rows]]].sum()),
-            estimated_impressions=0 if self._estimated is None else int(self._estimated[rows].sum()),
-            undecided_auctions=len(undecided),
+            lost_clicks=Causes(*sums["lost_clicks"].tolist()),
+            missed_value=Causes(*sums["missed_value"].tolist()),
+            other_value=float(sums["other_value"]),
+            estimated_impressions=int(sums["estimated"]),
+            undecided_auctions=int(sums["undecided"]),
         )
 
-    def _purchase(self, rows: Integers, spent: Integers) -> dict[str, Any]:
-        """The fields of a `Purchase`, for these rows and the running total of their costs."""
-        by_mark = np.searchsorted(rows, self._marks)
-        places = np.searchsorted(rows, self._clicked)
-        clicked = self._clicked[np.append(rows, -1)[places] == self._clicked]
-        value = _running_total(self._market.auctions.value[rows])
-        return {
-            "impressions": len(rows),
-            "clicks": len(clicked),
-            "spend": to_currency(spent[-1]),
-            "value": float(value[-1]),
-            "curves": Curves(
-                spend=(spent[by_mark] / NANOS_PER_UNIT).tolist(),
-                clicks=np.searchsorted(clicked, self._marks).tolist(),
-                value=value[by_mark].tolist(),
-            ),
-        }
-
-    def _undecided(self, outcome: Outcome) -> Integers:
-        rows = self.uncertain
+    def _undecided(self, outcome: Outcome, rows: Integers | slice) -> Flags:
+        """Which of these were not bought, though the log cannot say that the bid would have lost."""
+        if self._known_to_lose is None:
+            return np.zeros(len(outcome.won[rows]), np.bool_)
         bid, floor = outcome.bid_nanos[rows], cpm_to_nanos(self._market.auctions.floor[rows])
-        return rows[~outcome.won[rows] & (bid > self._known_to_lose) & (bid >= floor)]
+        undecided: Flags = ~outcome.won[rows] & (bid > self._known_to_lose[rows]) & (bid >= floor)
+        return undecided
 
     def _causes(
-        self, lost: Integers, bid: Integers, left: Integers, slot_left: Integers, undecided: Integers
+        self, lost: Integers, bid: Integers, left: Integers, slot_left: Integers, undecided: Flags
     ) -> Integers:
         """Each lost auction's place among the fields of `Causes`."""
         place = Causes.__struct_fields__.index
         needed = self._market.price_nanos[lost] + self._market.margin_nanos
         tests = {
-            "price_unknown": np.isin(lost, undecided),
+            "price_unknown": undecided,
             "budget_gone": left < needed,
             "slot_budget_gone": slot_left < needed,
             "no_bid": bid == 0,
@@ -132,13 +139,14 @@ class Scorecard:
         }
         return np.select(list(tests.values()), list(map(place, tests)), place("outbid"))
 
-    def _smoothness(self, rows: Integers, spent: Integers) -> float | None:
+    def _smoothness(self, basket: Basket) -> float | None:
         """One minus the total variation distance between the shares of spend and of auctions."""
-        edges = self._market.period_edges
-        cuts = edges[:-1, None] + np.diff(edges)[:, None] * np.arange(_SLICES + 1) // _SLICES
-        spend = np.diff(spent[np.searchsorted(rows, cuts)]).sum(axis=0)
-        auctions = np.diff(cuts).sum(axis=0)
-        return 1 - float(np.abs(spend / spent[-1] - auctions / edges[-1]).sum()) / 2 if spent[-1] else None
+        spend, auctions = (
+            np.diff(totals).sum(axis=0) for totals in (basket.spent_by(self._slices), self._slices)
+        )
+        if not spend.any():
+            return None
+        return 1 - float(np.abs(spend / spend.sum() - auctions / auctions.sum()).sum()) / 2
 
 
 def poisson_interval(count: int) -> tuple[float, float]:
@@ -148,10 +156,6 @@ def poisson_interval(count: int) -> tuple[float, float]:
         return events * (1 - 1 / (9 * events) + z / (3 * math.sqrt(events))) ** 3
 
     return bound(count, -_Z_95) if count else 0.0, bound(count + 1, _Z_95)
-
-
-def _running_total(amounts: Any) -> Any:
-    return np.cumulative_sum(amounts, include_initial=True)
 
 
 def _ratio(top: float, bottom: float) -> float | None:

@@ -2,15 +2,17 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from bidwright.arrays import Floats, Integers
 from bidwright.bidding.strategy import require_positive
 from bidwright.errors import InputError
 from bidwright.logs import ROLES, AuctionLog
+from bidwright.logs.shards import AnyLog, ShardedLog, sharded
 from bidwright.market.market import NO_KNOWN_PRICE, AuctionType, Market, Ties
 from bidwright.money import MAX_AMOUNT, cpm_to_nanos
 
@@ -18,6 +20,7 @@ MARKET_ROLES = frozenset(ROLES) - {"auction_id", "user", "campaign", "conversion
 """The columns that a replay reads."""
 ESTIMATED = " estimated"
 """Marks the rows whose `min_to_win` a model drew. No feature's name starts with a space."""
+REPLAYED = (*MARKET_ROLES, ESTIMATED)
 _PRICES = ("price", "min_to_win", "floor")
 
 
@@ -41,7 +44,7 @@ class Rules:
 
 
 def for_replay(log: AuctionLog) -> AuctionLog:
-    kept = (column for column in log.frame.columns if column in MARKET_ROLES or column == ESTIMATED)
+    kept = (column for column in log.frame.columns if column in REPLAYED)
     return replace(log, frame=log.frame.select(kept), features=())
 
 
@@ -50,27 +53,34 @@ def values(log: AuctionLog) -> Floats:
     return pctr * log.frame["value"].to_numpy() if log.has("value") else pctr
 
 
-def market_of(
-    log: AuctionLog,
-    rules: Rules,
-    period_edges: ArrayLike | None = None,
-) -> Market:
+def market_of(log: AnyLog, rules: Rules, period_edges: ArrayLike | None = None) -> Market:
     """The log must be in time order and have `pctr`."""
+    columns = dict(sharded(log).select(*MARKET_ROLES - {"true_pctr"}).arrays(_market_columns))
+    if rules.auction:
+        columns["first_price"] = np.asarray(rules.auction == "first")
     return Market.of(
-        pctr=log.frame["pctr"].to_numpy(),
-        value=values(log),
-        price_nanos=price_nanos(log),
-        floor_nanos=cpm_to_nanos(log.frame["floor"].to_numpy()) if log.has("floor") else None,
-        first_price=rules.auction == "first" if rules.auction else _column(log, _first_price(log)),
-        time=seconds(log, "time"),
-        click=log.frame["click"].to_numpy() if log.has("click") else False,
-        click_time=seconds(log, "click_time") if log.has("time") else None,
+        **columns,
         ties=rules.ties,
         period_edges=period_edges,
         notice_delay_s=rules.notice_delay if log.has("time") else 0,
         max_bid=rules.max_bid,
         cost_cap=rules.cost_cap,
     )
+
+
+def _market_columns(log: AuctionLog) -> dict[str, NDArray[Any]]:
+    """The arguments of `Market.of` that the log has."""
+    columns = {
+        "pctr": log.frame["pctr"].to_numpy(),
+        "value": values(log) if log.has("value") else None,
+        "price_nanos": price_nanos(log),
+        "floor_nanos": cpm_to_nanos(log.frame["floor"].to_numpy()) if log.has("floor") else None,
+        "first_price": _column(log, _first_price(log)) if log.has("auction_type") else None,
+        "time": seconds(log, "time"),
+        "click": log.frame["click"].to_numpy() if log.has("click") else None,
+        "click_time": seconds(log, "click_time") if log.has("time") else None,
+    }
+    return {name: column for name, column in columns.items() if column is not None}
 
 
 def price_nanos(log: AuctionLog) -> Integers:
@@ -82,28 +92,36 @@ def price_nanos(log: AuctionLog) -> Integers:
     return nanos
 
 
-def uncertain_prices(log: AuctionLog) -> tuple[Integers, Integers]:
-    """The rows whose market price is only bounded, and for each the highest bid that is known to lose.
+def is_unpriced(log: AnyLog) -> pl.Expr:
+    return pl.all_horizontal(pl.col(role).is_null() for role in ("min_to_win", "price") if log.has(role))
+
+
+def is_uncertain(log: AnyLog) -> pl.Expr:
+    """Whether a row's market price is only bounded.
 
     A lost row shows that the logged bid was too low. A first-price win shows only that it was high enough.
     """
     uncertain = pl.col("price").is_null() | _first_price(log)
-    if log.has("min_to_win"):
-        uncertain &= pl.col("min_to_win").is_null()
-    rows = np.flatnonzero(_column(log, uncertain))
-    if not log.has("bid") or not len(rows):
-        return rows, np.zeros(len(rows), np.int64)
-    lost_with = pl.when(pl.col("price").is_null()).then("bid").fill_null(0)
-    return rows, cpm_to_nanos(_column(log, lost_with)[rows])
+    return uncertain & pl.col("min_to_win").is_null() if log.has("min_to_win") else uncertain
 
 
-def cost_nanos(log: AuctionLog) -> int:
+def known_to_lose(log: AuctionLog) -> Integers:
+    """On each uncertain row, the highest bid that is known to lose. On any other, more than any bid."""
+    lost_with = pl.when(pl.col("price").is_null()).then(pl.col("bid") if log.has("bid") else 0).fill_null(0)
+    return np.where(_column(log, is_uncertain(log)), cpm_to_nanos(_column(log, lost_with)), NO_KNOWN_PRICE)
+
+
+def cost_nanos(log: AnyLog) -> int:
     """What the log's own bidder paid."""
-    return int(cpm_to_nanos(log.frame["price"].filter(log.frame["won"]).drop_nulls().to_numpy()).sum())
+    return sum(sharded(log).select("price", "won").map(_cost_nanos))
+
+
+def in_seconds(time: pl.Expr) -> pl.Expr:
+    return time.dt.epoch("us") / 1e6
 
 
 def seconds(log: AuctionLog, role: str) -> Floats | None:
-    return _column(log, pl.col(role).dt.epoch("us") / 1e6) if log.has(role) else None
+    return _column(log, in_seconds(pl.col(role))) if log.has(role) else None
 
 
 def hours_of_week(log: AuctionLog) -> Integers:
@@ -114,19 +132,24 @@ def hours_of_week(log: AuctionLog) -> Integers:
     return (24 * (local.weekday().cast(pl.Int64) - 1) + local.hour()).to_numpy()
 
 
-def has_first_price(log: AuctionLog, rules: Rules) -> bool:
-    return rules.auction == "first" if rules.auction else bool(_column(log, _first_price(log)).any())
+def has_first_price(log: AnyLog, rules: Rules) -> bool:
+    if rules.auction:
+        return rules.auction == "first"
+    return log.has("auction_type") and sharded(log).count(_first_price(log)) > 0
 
 
-def refusal_to_replay(log: AuctionLog) -> str | None:
+def refusal_to_replay(log: AnyLog) -> str | None:
     """Why this log's auctions cannot be replayed, if they cannot."""
     if not log.has("price"):
         return f"{log.name} has no `price` column. If it goes by another name, pass --column price=NAME."
-    if log.frame["price"].is_null().all() and (price_nanos(log) == NO_KNOWN_PRICE).all():
+    log = sharded(log)
+    cpm = pl.sum_horizontal(pl.col(role).sum() for role in _PRICES if log.has(role))
+    priced, summed_cpm = log.summary(priced=(~is_unpriced(log)).any(), cpm=cpm).sum().row(0)
+    if not priced:
         return f"{log.name} has no auction with a known price, so no bid can be shown to win."
-    if sum(log.frame[role].sum() for role in _PRICES if log.has(role)) / 1000 > MAX_AMOUNT:
+    if summed_cpm / 1000 > MAX_AMOUNT:
         return f"The prices in {log.name} add up to more than {MAX_AMOUNT:,.0f}. They should be CPM."
-    if log.has("weight") and (log.frame["weight"] != 1).any():
+    if log.count(pl.col("weight") != 1):
         return (
             f"The rows of {log.name} are weighted. Each stands for auctions whose order and prices are not "
             "in the log, and a budget would run out in the middle of one. Use the log as it was before "
@@ -140,16 +163,19 @@ def refusal_to_replay(log: AuctionLog) -> str | None:
     return None
 
 
-def _value_gives_away_clicks(log: AuctionLog) -> bool:
-    unclicked = log.frame["value"].filter(~log.frame["click"])
-    return (
-        len(unclicked) >= 100
-        and unclicked.min() == unclicked.max()
-        and (log.frame["value"] != unclicked[0]).any()
-    )
+def _value_gives_away_clicks(log: ShardedLog) -> bool:
+    value = pl.col("value")
+    unclicked = value.filter(~pl.col("click"))
+    shards = log.summary(count=unclicked.len().cast(pl.Int64), low=unclicked.min(), high=unclicked.max())
+    low, high = shards["low"].min(), shards["high"].max()
+    return shards["count"].sum() >= 100 and low == high and log.count(value != low) > 0
 
 
-def _first_price(log: AuctionLog) -> pl.Expr:
+def _cost_nanos(log: AuctionLog) -> int:
+    return int(cpm_to_nanos(log.frame["price"].filter(log.frame["won"]).drop_nulls().to_numpy()).sum())
+
+
+def _first_price(log: AnyLog) -> pl.Expr:
     return pl.col("auction_type") == "first" if log.has("auction_type") else pl.lit(False)
 
 

@@ -9,7 +9,7 @@ from bidwright.backtest.scored import MARKET_ROLES, Rules
 from bidwright.backtest.totals import read_totals
 from bidwright.budget.flight import Moment
 from bidwright.errors import InputError
-from bidwright.logs import AuctionLog, LogSource, ReadOptions, read_log
+from bidwright.logs import AuctionLog, LogSource, ReadOptions, ShardedLog, Workspace, open_log
 
 if TYPE_CHECKING:
     from bidwright.models import Models
@@ -49,9 +49,14 @@ class Sources:
         """Whether a `pctr` column will not do."""
         return self.goal != "click" or self.learn is not None
 
-    def read(self, source: LogSource, rules: Rules, *, for_model: bool = False) -> AuctionLog:
-        """Features take most of a log's memory, so they are loaded only if a model may need them."""
+    def read(self, source: LogSource, rules: Rules) -> AuctionLog:
+        """As `open`, into memory."""
+        return self.open(source, rules, Workspace()).load()
 
+    def open(
+        self, source: LogSource, rules: Rules, workspace: Workspace, *, for_model: bool = False
+    ) -> ShardedLog:
+        """Features are most of a log, so they are read only if a model may need them."""
         unused = {"auction_id"} if self.goal == "conversion" else {"auction_id", "conversion_time"}
 
         def needed(offered: Collection[str]) -> Collection[str]:
@@ -63,4 +68,4 @@ class Sources:
             return set(offered) - unused if for_clicks or for_prices else MARKET_ROLES & set(offered)
 
         other = self.log if source is not self.log else None if read_totals(self.train) else self.train
-        return read_log(source, self.reading, keep=needed, alongside=other)
+        return open_log(source, workspace, self.reading, keep=needed, alongside=other)

@@ -1,15 +1,20 @@
 """Which rows are replayed, and which come before them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import partial
+from typing import Literal, Self
 
 import numpy as np
+import polars as pl
 
-from bidwright.backtest.scored import seconds
+from bidwright.arrays import Integers
+from bidwright.backtest.scored import in_seconds
 from bidwright.budget import Flight
 from bidwright.budget.flight import Moment
 from bidwright.errors import InputError
 from bidwright.logs import AuctionLog
+from bidwright.logs.shards import ShardedLog, in_time_order
 
 _TRAINING_SHARE = 2 / 3
 _FAIR_SHARES = (0.3, 0.9)
@@ -20,33 +25,32 @@ _FAIR_SHARES = (0.3, 0.9)
 class Split:
     """A log in time order, of which rows `first:` are replayed. The flight is None if it has no times."""
 
-    log: AuctionLog
+    log: ShardedLog
     first: int
     flight: Flight | None
 
     @classmethod
-    def by_flight(cls, log: AuctionLog, start: Moment | None, end: Moment | None) -> Self:
+    def by_flight(cls, log: ShardedLog, start: Moment | None, end: Moment | None) -> Self:
         if start or end:
             log.require("time", "--start or --end")
-        log = log.in_time_order()
-        times = seconds(log, "time")
-        if times is None:
+        log = in_time_order(log)
+        if not log.has("time"):
             return cls(log, 0, None)
-        flight = Flight.around(times[0], times[-1], log.timezone, start, end)
-        first, stop = np.searchsorted(times, [flight.start, flight.end]).tolist()
+        span = _time_of(log, 0), _time_of(log, len(log) - 1), log.outline.timezone
+        flight = Flight.around(*span, start, end)
+        first, stop = _rows_at(log, [flight.start, flight.end])
         if first == stop:
-            whole = Flight.around(times[0], times[-1], log.timezone)
+            whole = Flight.around(*span)
             raise InputError(f"{log.name} covers {whole}, and has no auction from {flight}.")
         return cls(log.rows(0, stop), first, flight)
 
     @property
-    def earlier(self) -> AuctionLog:
-        return replace(
-            self.log.rows(0, self.first), name=f"The training part ({self.first:,} rows) of {self.log.name}"
-        )
+    def earlier(self) -> ShardedLog:
+        name = f"The training part ({self.first:,} rows) of {self.log.name}"
+        return self.log.rows(0, self.first).described(name=name)
 
     @property
-    def replayed(self) -> AuctionLog:
+    def replayed(self) -> ShardedLog:
         return self.log.rows(self.first)
 
     def holding_back(self) -> Self:
@@ -57,26 +61,38 @@ class Split:
             raise InputError(
                 f"{self.log.name} has one auction, which cannot be split for training. Pass --train."
             )
-        times = seconds(self.log, "time")
-        if self.flight is None or times is None:
+        if self.flight is None:
             return replace(self, first=first)
         midnights = self.flight.midnights()
         fair = [
             (abs(row - first), row, midnight)
-            for row, midnight in zip(np.searchsorted(times, midnights).tolist(), midnights, strict=True)
+            for row, midnight in zip(_rows_at(self.log, midnights), midnights, strict=True)
             if _FAIR_SHARES[0] <= (row - self.first) / count <= _FAIR_SHARES[1]
         ]
         # Of midnights with no auction between them, the last: the flight should not open on empty days.
-        _, first, start = min(fair, key=lambda cut: (cut[0], -cut[2]), default=(0, first, times[first]))
+        by_count = 0, first, _time_of(self.log, first)
+        _, first, start = min(fair, key=lambda cut: (cut[0], -cut[2]), default=by_count)
         return replace(self, first=first, flight=replace(self.flight, start=start))
 
     def after(self, time: float) -> Self | None:
         """Replay only the auctions after this time. None if there are none, or the log has no times."""
-        times = seconds(self.log, "time")
-        if self.flight is None or times is None or times[-1] <= time:
+        if self.flight is None or _time_of(self.log, len(self.log) - 1) <= time:
             return None
-        first = max(self.first, int(np.searchsorted(times, time, "right")))
-        start = max(
-            [self.flight.start, time, *(day for day in self.flight.midnights() if day <= times[first])]
-        )
+        first = max(self.first, *_rows_at(self.log, [time], "right"))
+        opening = _time_of(self.log, first)
+        start = max([self.flight.start, time, *(day for day in self.flight.midnights() if day <= opening)])
         return replace(self, first=first, flight=replace(self.flight, start=start))
+
+
+def _time_of(log: ShardedLog, row: int) -> float:
+    return float(log.rows(row, row + 1).array(in_seconds(pl.col("time")))[0])
+
+
+def _rows_at(log: ShardedLog, times: Sequence[float], side: Literal["left", "right"] = "left") -> list[int]:
+    """Where each of these times would go among the log's."""
+    rows: list[int] = np.sum(list(log.select("time").map(partial(_places, times, side))), axis=0).tolist()
+    return rows
+
+
+def _places(times: Sequence[float], side: Literal["left", "right"], shard: AuctionLog) -> Integers:
+    return np.searchsorted(shard.frame.select(in_seconds(pl.col("time"))).to_series().to_numpy(), times, side)

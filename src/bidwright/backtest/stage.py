@@ -20,6 +20,7 @@ from bidwright.market.market import Market, read_only
 from bidwright.market.optimum import Optimum, hindsight_optimum
 from bidwright.market.replay import replay
 from bidwright.money import Nanos
+from bidwright.paged import long_array, runs
 
 _ONE_DAY = Flight(0.0, 86_400.0, ZoneInfo("UTC"))
 
@@ -41,10 +42,12 @@ class Stage:
             market = market._replace(win_curves=read_only(evidence.win_curves))
         if episode:
             clock = None
-        elif (
-            evidence.flight is None
-        ):  # Laid evenly over one day, so that slots and pacing still mean something.
-            clock = Clock(_ONE_DAY, np.linspace(0, _ONE_DAY.end, count, endpoint=False), None, told=True)
+        elif evidence.flight is None:
+            # Laid evenly over one day, so that slots and pacing still mean something.
+            times = long_array(count)
+            for run in runs(0, count):
+                times[run] = np.arange(run.start, run.stop) * (_ONE_DAY.end / count)
+            clock = Clock(_ONE_DAY, times, None, told=True)
         else:
             clock = Clock(evidence.flight, market.auctions.time, evidence.traffic)
         return cls(evidence, rules, market, clock)

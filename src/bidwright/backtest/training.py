@@ -1,13 +1,13 @@
 """What strategies may learn from before a replay: past auctions, or a campaign's totals."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from bidwright.arrays import Floats
+from bidwright.arrays import Floats, Integers
 from bidwright.backtest.scored import (
     Rules,
     cost_nanos,
@@ -22,6 +22,7 @@ from bidwright.bidding import BatchBidder, Bidder, Training
 from bidwright.budget.outlook import PastRows
 from bidwright.errors import InputError
 from bidwright.logs import AuctionLog
+from bidwright.logs.shards import AnyLog, sharded
 from bidwright.market.exchange import costs_nanos
 from bidwright.market.market import NO_KNOWN_PRICE, Market
 from bidwright.market.replay import replay
@@ -30,6 +31,8 @@ from bidwright.money import MAX_AMOUNT, NANOS_PER_CPM, Nanos, to_nanos
 _REHEARSAL_ROWS = 200_000
 _UNLIMITED = to_nanos(MAX_AMOUNT)
 _ROWS_FROM_TOTALS = 20_000
+_ROWS_WITH_EXACT_PRICES, _PRICE_DIGITS = 1_000_000, 5
+"""A longer log's prices are counted to so many significant digits, which bounds how many differ."""
 
 
 def rehearsal_step(rows: int) -> int:
@@ -39,6 +42,23 @@ def rehearsal_step(rows: int) -> int:
 
 def _no_forecasts(bids: Floats) -> tuple[Floats, Floats]:
     raise InputError("Per-request prices need a training log, not totals. Pass a log to --train.")
+
+
+def _summed_pctr_and_value(ctr: Mapping[str, pl.Expr], shard: AuctionLog) -> tuple[float, float]:
+    shard = replace(shard, frame=shard.frame.with_columns(**ctr))
+    return shard.frame["pctr"].to_numpy().sum(), values(shard).sum()
+
+
+def _price_counts(rounded: bool, shard: AuctionLog) -> tuple[Integers, Integers]:
+    nanos, counts = np.unique(price_nanos(shard), return_counts=True)
+    nanos, counts = nanos[nanos != NO_KNOWN_PRICE], counts[nanos != NO_KNOWN_PRICE]
+    return _added((pl.Series(nanos).round_sig_figs(_PRICE_DIGITS).to_numpy() if rounded else nanos, counts))
+
+
+def _added(*tallies: tuple[Integers, Integers]) -> tuple[Integers, Integers]:
+    nanos, counts = map(np.concatenate, zip(*tallies, strict=True))
+    distinct, places = np.unique(nanos, return_inverse=True)
+    return distinct, np.bincount(places, counts).astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -56,32 +76,31 @@ class PastAuctions:
     forecasts: Callable[[Floats], tuple[Floats, Floats]] = _no_forecasts
 
     @classmethod
-    def from_log(cls, log: AuctionLog, scored: AuctionLog | None) -> "PastAuctions":
+    def from_log(cls, log: AnyLog, scored: AnyLog | None) -> "PastAuctions":
         """`scored` is the part of `log` that has a fair pCTR. Without it, all auctions get the log's CTR."""
-        wins = int(log.frame["won"].sum())
-        clicks = int(log.frame["click"].sum()) if log.has("click") else 0
-        has_pctr = scored is not None
-        if scored is None:
-            scored = replace(log, frame=log.frame.with_columns(pctr=pl.lit(clicks / max(wins, 1))))
-        pctr = scored.frame["pctr"].to_numpy()
-        mean_value = float(values(scored).mean())
+        log = sharded(log)
+        wins, clicks = log.count(pl.col("won")), log.count(pl.col("click"))
+        has_pctr, scored = scored is not None, log if scored is None else sharded(scored)
+        ctr = {} if has_pctr else {"pctr": pl.lit(clicks / max(wins, 1))}
+        sums = scored.select("pctr", "value", "won").map(functools.partial(_summed_pctr_and_value, ctr))
+        mean_pctr, mean_value = (np.sum(list(sums), axis=0) / len(scored)).tolist()
         summed_cpm = cost_nanos(log) / NANOS_PER_CPM
         if not mean_value or not summed_cpm:
             lacking = "cost" if mean_value else "clicks and no `pctr` above 0"
             raise InputError(
                 f"{log.name} has no {lacking} to tune strategies on. Pass another log to --train."
             )
-        value_bought = clicks * mean_value / pctr.mean() if clicks else wins * mean_value
-        prices, counts = np.unique(price_nanos(log), return_counts=True)
-        known = prices != NO_KNOWN_PRICE
-        thinned = scored.frame.gather_every(rehearsal_step(len(scored)))
+        value_bought = clicks * mean_value / mean_pctr if clicks else wins * mean_value
+        tally = functools.partial(_price_counts, len(log) > _ROWS_WITH_EXACT_PRICES)
+        prices, counts = functools.reduce(_added, log.select("price", "min_to_win").map(tally))
+        thinned = scored.take(np.arange(0, len(scored), rehearsal_step(len(scored))))
         return cls(
-            rehearsal=replace(scored, frame=thinned),
+            rehearsal=replace(thinned, frame=thinned.frame.with_columns(**ctr)),
             has_pctr=has_pctr,
             mean_value=mean_value,
             cpm_per_value=float(summed_cpm / value_bought),
-            prices=prices[known] / NANOS_PER_CPM,
-            price_counts=counts[known].astype(np.float64),
+            prices=prices / NANOS_PER_CPM,
+            price_counts=counts.astype(np.float64),
             auctions=len(log),
         )
 

@@ -6,18 +6,33 @@ from functools import partial
 from typing import Self
 
 import numpy as np
+import polars as pl
+from scipy.special import expit
 
-from bidwright.arrays import Floats, Integers
 from bidwright.backtest.appraisal import OwnAppraiser, Scores, SharedScores
 from bidwright.backtest.own_history import OwnHistories
-from bidwright.backtest.scored import for_replay, seconds
+from bidwright.backtest.scored import in_seconds
 from bidwright.backtest.sources import Sources
 from bidwright.backtest.training import rehearsal_step
-from bidwright.clicks import ClickFit, ClickModel, ConversionModel, fit_click_model, fit_conversion_model
+from bidwright.clicks import (
+    ClickFit,
+    ClickModel,
+    ConversionModel,
+    Scored,
+    fit_click_model,
+    fit_conversion_model,
+)
+from bidwright.clicks.context import in_context, rows_in_context
 from bidwright.clicks.tracking import Tracker
 from bidwright.errors import InputError
-from bidwright.logs import AuctionLog
+from bidwright.features.stored_history import HISTORY_COLUMNS
+from bidwright.logs import AuctionLog, ShardedLog
+from bidwright.logs.shards import AnyLog, sharded
 from bidwright.market.replay import Appraisers
+
+MAX_AUCTIONS_WITH_OWN_HISTORIES = 10_000_000
+
+_IDS, _LOGITS = " ids", " logits"
 
 
 @dataclass(frozen=True)
@@ -36,38 +51,50 @@ class Valuer:
             )
 
     @classmethod
-    def fitted(cls, log: AuctionLog, name: str, sources: Sources) -> Self:
+    def fitted(cls, log: AnyLog, name: str, sources: Sources) -> Self:
         fit = fit_click_model(log, name, seed=sources.seed)
         conversion = fit_conversion_model(log, seed=sources.seed) if sources.goal == "conversion" else None
         return cls(fit.model, conversion, sources, fit)
 
-    def replayed(self, log: AuctionLog, rows: Integers) -> AuctionLog:
-        """Only the columns that a replay reads, so that the features' memory can be freed."""
-        return self._valued(log, rows, self.click.predict_rows(log, rows), for_replay(log))
+    def in_context(self, log: ShardedLog, first: int) -> ShardedLog:
+        return in_context(self.click, log, first)
 
-    def rehearsal(self, log: AuctionLog) -> AuctionLog:
+    def valued(self, auctions: ShardedLog) -> ShardedLog:
+        """These auctions, which are from `in_context`, with `pctr`, and `value` as the worth of a click."""
+        if self._own_histories(auctions) and len(auctions) > MAX_AUCTIONS_WITH_OWN_HISTORIES:
+            raise InputError(
+                f"--history own replays at most {MAX_AUCTIONS_WITH_OWN_HISTORIES:,} auctions, in memory, and "
+                f"there are {len(auctions):,}. Shorten the flight with --start and --end."
+            )
+        if self.sources.learn is not None:
+            auctions.require("click", "--learn")
+        keeps_ids = self.sources.learn is not None and not self._own_histories(auctions)
+        task = partial(_valuation, self.click, self._conversion, keeps_ids)
+        return auctions.beside(auctions.drop("user").derive(task, doing="Scoring"))
+
+    def rehearsal(self, log: AnyLog) -> AuctionLog:
         """Rows of the training log, each scored by a model that was not trained on it."""
         if self.fit is not None:
-            rows = self.fit.held_out[:: rehearsal_step(len(self.fit.held_out))]
-            return self._valued(log, rows, self.fit.pctr_before_refit(rows), log)
-        if self.click.was_trained_on(log):
+            model, later = self.fit.validated, self.fit.validation_period
+            rows = later.every(rehearsal_step(len(later)))
+        elif self.click.was_trained_on(log):
             return self.fitted(log, self.click.name, self.sources).rehearsal(log)
-        rows = np.arange(0, len(log), rehearsal_step(len(log)))
-        return self._valued(log, rows, self.click.predict_rows(log, rows), log)
+        else:
+            model, rows = self.click, np.arange(0, len(log), rehearsal_step(len(log)))
+        taken = rows_in_context(model, sharded(log), rows)
+        frame = taken.frame.with_columns(_valuation(model, self._conversion, False, taken))
+        return replace(taken, frame=frame.drop(HISTORY_COLUMNS, strict=False))
 
-    def appraisers(self, log: AuctionLog, rows: Integers) -> Appraisers | None:
+    def appraisers(self, valued: ShardedLog) -> Appraisers | None:
         how, seed = self.sources.learn, self.sources.seed
-        own = self.sources.history == "own" and self.click.uses_history and log.has("user")
-        if how is None and not own:
+        scores: Callable[[], Scores]
+        if self._own_histories(valued):
+            scores = partial(OwnHistories, self.click, valued.drop(*HISTORY_COLUMNS).load())
+        elif how is not None:
+            scores = partial(SharedScores, Scored(valued.array(pl.col(_IDS)), valued.array(pl.col(_LOGITS))))
+        else:
             return None
-        if how is not None:
-            log.require("click", "--learn")
-        scores: Callable[[], Scores] = (
-            partial(OwnHistories, self.click, log.take(rows))
-            if own
-            else partial(SharedScores, self.click.score(log, start=rows[0]).take(rows - rows[0]))
-        )
-        times = seconds(for_replay(log).take(rows), "time")
+        times = valued.array(in_seconds(pl.col("time"))) if valued.has("time") else None
 
         def appraiser() -> OwnAppraiser:
             tracker = Tracker(self.click.posterior(), how, seed) if how else None
@@ -75,10 +102,23 @@ class Valuer:
 
         return appraiser
 
-    def _valued(self, log: AuctionLog, rows: Integers, pctr: Floats, kept: AuctionLog) -> AuctionLog:
-        """These rows of `kept`, with `pctr`, and with `value` as the worth of a click."""
-        frame = kept.take(rows).frame.with_columns(pctr=pctr)
-        if self.conversion is not None and self.sources.goal == "conversion":
-            worth = frame["value"].to_numpy() if log.has("value") else 1.0
-            frame = frame.with_columns(value=worth * self.conversion.predict(log.take(rows)))
-        return replace(kept, frame=frame)
+    @property
+    def _conversion(self) -> ConversionModel | None:
+        return self.conversion if self.sources.goal == "conversion" else None
+
+    def _own_histories(self, log: ShardedLog) -> bool:
+        return self.sources.history == "own" and self.click.uses_history and log.has("user")
+
+
+def _valuation(
+    click: ClickModel, conversion: ConversionModel | None, keeps_ids: bool, shard: AuctionLog
+) -> pl.DataFrame:
+    if keeps_ids:
+        ids, logits = click.score(shard)
+        columns = {"pctr": expit(logits), _IDS: ids, _LOGITS: logits}
+    else:
+        columns = {"pctr": click.predict(shard)}
+    if conversion is not None:
+        worth = shard.frame["value"].to_numpy() if shard.has("value") else 1.0
+        columns["value"] = worth * conversion.predict(shard)
+    return pl.DataFrame(columns)

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -71,7 +70,7 @@ def backtest(
         typer.Option(metavar="LOG", help="Earlier auctions, or RLB's info.json.", rich_help_panel=_LEARNING),
     ] = None,
     model: Annotated[
-        Path | None,
+        str | None,
         typer.Option(
             metavar="DIR", help="Saved models; they override a pctr column.", rich_help_panel=_LEARNING
         ),
@@ -124,7 +123,7 @@ def backtest(
         str | None,
         typer.Option(metavar="TIME", help="Its last day, or the moment it ends.", rich_help_panel=_MARKET),
     ] = None,
-    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
+    report: Annotated[str | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
     column: options.Columns = None,
     ignore: options.Ignore = None,
     timezone: options.Timezone = "UTC",

@@ -54,11 +54,7 @@ class ClickFit:
     @cached_property
     def held_out_pctr(self) -> Floats:
         """What `validated` predicts for those rows."""
-        return self.pctr_before_refit(self.held_out)
-
-    def pctr_before_refit(self, rows: NDArray[np.int64]) -> Floats:
-        """The same for some of those rows."""
-        return self.validated.predict(rows_in_context(self.validated, self._log, rows))
+        return self.validated.predict(rows_in_context(self.validated, self._log, self.held_out))
 
 
 class _Lesson(NamedTuple):

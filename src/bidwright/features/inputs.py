@@ -13,7 +13,7 @@ from bidwright.features.stored_history import HISTORY_COLUMNS, StoredHistories
 from bidwright.logs.log import AuctionLog
 from bidwright.progress import track
 
-_IDS_A_CHUNK = 3_000_000
+_IDS_A_CHUNK = 8_000_000
 
 
 class Inputs(NamedTuple):

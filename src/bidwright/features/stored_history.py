@@ -16,7 +16,7 @@ _AGES, _EVENTS = " ages", " events"
 HISTORY_COLUMNS = (_AGES, _EVENTS)
 
 _ROLES = ("user", "time", "won", "click", "click_time")
-_ROWS_AT_ONCE = 1 << 17
+_ROWS_AT_ONCE = 1 << 18
 
 
 class StoredHistories:

@@ -13,6 +13,7 @@ from bidwright.budget.schedule import Schedule, Totals
 from bidwright.market.exchange import Outcome
 from bidwright.market.market import Market, read_only
 from bidwright.market.replay import Appraiser, Replay
+from bidwright.paged import long_array, runs
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def deliver(
     traffic = TrafficForecast(clock.flight, clock.history, terms.dayparts)
     schedule = Schedule(clock.flight, terms, traffic, bidder.slots)
     rows = np.searchsorted(clock.times, schedule.edges)
-    auctions_left = np.empty(len(clock.times))
+    auctions_left = long_array(len(clock.times))
     market = market._replace(period_edges=read_only(np.unique(rows)), auctions_left=read_only(auctions_left))
     run = Replay(market, bidder, appraiser)
     first_ticks = np.searchsorted(run.ticks[:, 1], rows)
@@ -55,10 +56,12 @@ def deliver(
         allowance = schedule.open(stretch, Totals(run.spent, run.value, int(start)))
         if start == stop:
             continue
-        if clock.told:
-            auctions_left[start:stop] = np.searchsorted(clock.times, allowance.until) - np.arange(start, stop)
-        else:
-            auctions_left[start:stop] = traffic.auctions_left(clock.times[start:stop], allowance.until)
+        for some in runs(start, stop):
+            if clock.told:
+                end = np.searchsorted(clock.times, allowance.until)
+                auctions_left[some] = end - np.arange(some.start, some.stop)
+            else:
+                auctions_left[some] = traffic.auctions_left(clock.times[some], allowance.until)
         run.play(
             run.ticks[first_ticks[stretch] : first_ticks[stretch + 1]], allowance.budget, allowance.threshold
         )

@@ -9,6 +9,7 @@ from bidwright.arrays import Flags, Floats, Integers
 from bidwright.bidding.bidder import Auctions
 from bidwright.bidding.shading.win_curves import NO_WIN_CURVES, WinCurves
 from bidwright.money import MAX_CPM, NANOS_PER_CPM, NANOS_PER_UNIT, cpm_to_nanos
+from bidwright.paged import long_array, runs
 
 AuctionType = Literal["first", "second"]
 Ties = Literal["win", "lose"]
@@ -66,11 +67,10 @@ class Market(NamedTuple):
         """
         price = np.asarray(price_nanos, np.int64)
         count = len(price)
-        zeros = np.zeros(count)
-        floor = zeros
+        floor = zeros = long_array(count if floor_nanos is None or time is None else 0)
         if floor_nanos is not None:
-            price = np.maximum(price, floor_nanos)
-            floor = np.divide(floor_nanos, NANOS_PER_CPM)
+            price = np.maximum(price, floor_nanos, out=long_array(count, np.int64))
+            floor = np.divide(floor_nanos, NANOS_PER_CPM, out=long_array(count))
         auctions = Auctions(
             value=_frozen(pctr if value is None else value, np.float64, count),
             pctr=_frozen(pctr, np.float64, count),
@@ -79,7 +79,10 @@ class Market(NamedTuple):
             time=_frozen(zeros if time is None else time, np.float64, count),
         )
         edges = np.asarray([0, count] if period_edges is None else period_edges, np.int64)
-        auctions_left = np.repeat(edges[1:], np.diff(edges)) - np.arange(count, dtype=np.float64)
+        auctions_left = long_array(count)
+        for run in runs(0, count):
+            ends = np.repeat(edges[1:], np.diff(edges.clip(run.start, run.stop)))
+            auctions_left[run] = ends - np.arange(run.start, run.stop)
         clicked, known_at = _clicks_by_arrival(_frozen(click, np.bool_, count), auctions.time, click_time)
         return cls(
             auctions=auctions,
@@ -108,7 +111,11 @@ def _clicks_by_arrival(click: Flags, time: Floats, click_time: ArrayLike | None)
 
 
 def _frozen(values: ArrayLike, dtype: DTypeLike, count: int) -> NDArray[Any]:
-    return read_only(np.ascontiguousarray(np.broadcast_to(np.asarray(values, dtype), count)))
+    array = np.asarray(values, dtype)
+    if array.shape != (count,) or not array.flags.c_contiguous:
+        array, given = long_array(count, dtype), array
+        array[:] = given
+    return read_only(array)
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """The hindsight optimum: the most value that a budget could buy, with every price known in advance."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from bidwright.arrays import Flags, Floats, Integers
 from bidwright.compiled import kernel
 from bidwright.market.market import Market
 from bidwright.money import Nanos
+from bidwright.paged import long_array, runs
 
 
 class Optimum(NamedTuple):
@@ -20,42 +22,63 @@ class Optimum(NamedTuple):
 def hindsight_optimum(market: Market, budget: Nanos, total: Nanos | None = None) -> Optimum:
     """`budget` is for each period and `total` for all. The market's maximum bid and cost cap hold too."""
     value, price, edges = market.auctions.value, market.price_nanos, market.period_edges
-    bought = np.zeros(len(price), np.bool_)
+    bought, rows = long_array(len(price), np.bool_), long_array(int(np.diff(edges).max(initial=0)), np.int64)
     dearest = min(budget, market.max_bid_nanos, budget if total is None else total)
-    last, fraction = _fill_periods(value, price, edges, budget, dearest, np.inf, bought)
+    last, fraction = _fill_periods(value, price, edges, budget, dearest, np.inf, bought, rows)
     if total is None and market.max_nanos_per_value == np.inf:
         return Optimum(bought, float(value.sum(where=bought) + value[last] @ fraction))
 
     # Limits on the whole choose among what the periods chose: for nested limits, greed is still exact.
-    rows = np.append(np.flatnonzero(bought), last)
-    shares = np.append(np.ones(len(rows) - len(last)), fraction)
-    value, price = value[rows] * shares, (price[rows] * shares).astype(np.int64)
-    whole = int(price.sum()) if total is None else total
-    kept = np.zeros(len(rows), np.bool_)
-    cap = market.max_nanos_per_value
-    last, fraction = _fill_periods(value, price, np.array([0, len(rows)]), whole, whole, cap, kept)
-    bought[rows[~kept & (shares == 1)]] = False
-    return Optimum(bought, float(value.sum(where=kept) + value[last] @ fraction))
+    counts = [np.count_nonzero(bought[run]) for run in runs(0, len(price))]
+    places = [slice(*ends) for ends in pairwise(np.cumsum([0, *counts]))]
+    count = int(sum(counts)) + len(last)
+    values, prices, kept, rows = (long_array(count, kind) for kind in (float, np.int64, bool, np.int64))
+    for run, place in zip(runs(0, len(price)), places, strict=True):
+        values[place], prices[place] = value[run][bought[run]], price[run][bought[run]]
+    values[count - len(last) :], prices[count - len(last) :] = value[last] * fraction, price[last] * fraction
+    whole, cap = int(prices.sum()) if total is None else total, market.max_nanos_per_value
+    last, fraction = _fill_periods(values, prices, np.array([0, count]), whole, whole, cap, kept, rows)
+    for run, place in zip(runs(0, len(price)), places, strict=True):
+        bought[run][np.flatnonzero(bought[run])] = kept[place]
+    return Optimum(bought, float(values.sum(where=kept) + values[last] @ fraction))
 
 
 @kernel
 def _fill_periods(
-    value: Floats, price: Integers, edges: Integers, budget: int, dearest: int, cap: float, bought: Flags
+    value: Floats,
+    price: Integers,
+    edges: Integers,
+    budget: int,
+    dearest: int,
+    cap: float,
+    bought: Flags,
+    rows: Integers,
 ) -> tuple[Integers, Floats]:
-    """Mark what each period buys whole, and return the auction that it buys in part, and that part."""
+    """Mark what each period buys whole, and return the auction that it buys in part, and that part.
+
+    `rows` is room to work in, as long as the longest period.
+    """
     last, fraction = np.zeros(len(edges) - 1, np.int64), np.zeros(len(edges) - 1)
     for period in range(len(last)):
         start, stop = edges[period], edges[period + 1]
-        last[period], fraction[period] = _fill(value, price, start, stop, budget, dearest, cap, bought)
+        last[period], fraction[period] = _fill(value, price, start, stop, budget, dearest, cap, bought, rows)
     return last[fraction > 0], fraction[fraction > 0]
 
 
 @kernel
 def _fill(
-    value: Floats, price: Integers, start: int, stop: int, left: int, dearest: int, cap: float, bought: Flags
+    value: Floats,
+    price: Integers,
+    start: int,
+    stop: int,
+    left: int,
+    dearest: int,
+    cap: float,
+    bought: Flags,
+    rows: Integers,
 ) -> tuple[int, float]:
     """The fractional knapsack in linear time: each round settles the auctions on one side of a pivot."""
-    rows, count = np.empty(stop - start, np.int64), 0
+    count = 0
     for row in range(start, stop):
         rows[count] = row
         count += (price[row] <= dearest) & (value[row] > 0)

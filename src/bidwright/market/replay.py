@@ -32,6 +32,7 @@ from bidwright.market.exchange import (
 from bidwright.market.market import NO_KNOWN_PRICE, Market, read_only
 from bidwright.market.ticks import WHOLE_PERIOD, cut_into_ticks
 from bidwright.money import Nanos
+from bidwright.paged import long_array
 
 
 class Appraiser(Protocol):
@@ -67,14 +68,14 @@ class Replay:
         self._win_rates = WinRates.blank(needed=shades and not len(market.win_curves))
         learns = isinstance(bidder, BatchBidder) or bidder.controller or appraiser or shades
         self.ticks = cut_into_ticks(market, bidder.tick if learns else WHOLE_PERIOD)
-        wanted = np.empty(count if shades or market.max_bid_nanos < NO_KNOWN_PRICE else 0)
-        self.outcome = Outcome(np.empty(count, np.int64), np.empty(count, np.bool_), wanted)
+        wanted = long_array(count if shades or market.max_bid_nanos < NO_KNOWN_PRICE else 0)
+        self.outcome = Outcome(long_array(count, np.int64), long_array(count, np.bool_), wanted)
         self._bidder, self._appraiser = bidder, appraiser
         self._accounts = np.zeros(1, ACCOUNT)
         self._checks = BatchChecks()
         self._market = self._given = market
         if appraiser is not None:  # The bidder is shown the appraiser's figures in place of the market's.
-            self._value, self._pctr = np.empty(count), np.empty(count)
+            self._value, self._pctr = long_array(count), long_array(count)
             shown = market.auctions._replace(value=read_only(self._value), pctr=read_only(self._pctr))
             self._market = market._replace(auctions=shown)
 

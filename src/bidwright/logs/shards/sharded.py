@@ -9,11 +9,13 @@ from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from bidwright.arrays import Integers
 from bidwright.logs.log import AuctionLog
 from bidwright.logs.shards.segment import Layer, Segment
 from bidwright.logs.shards.workspace import Workspace
+from bidwright.paged import long_array
 
 T = TypeVar("T")
 
@@ -104,10 +106,9 @@ class ShardedLog:
 
     @cached_property
     def shard_rows(self) -> int:
-        dtypes = self.outline.frame.dtypes
-        return self.workspace.shard_rows(
-            sum(each.size if isinstance(each, pl.Array) else 1 for each in dtypes)
-        )
+        """Arrays here hold numbers of half the usual size."""
+        widths = (each.size // 2 if isinstance(each, pl.Array) else 1 for each in self.outline.frame.dtypes)
+        return self.workspace.shard_rows(sum(widths))
 
     @cached_property
     def shard_edges(self) -> Integers:
@@ -130,6 +131,23 @@ class ShardedLog:
             return replace(self.outline, frame=pl.DataFrame(height=len(self)))
         frames = [segment.load(schema) for segment in self.segments if segment.rows]
         return replace(self.outline, frame=pl.concat(frames)) if frames else self.outline
+
+    def arrays(self, task: Callable[[AuctionLog], Mapping[str, NDArray[Any]]]) -> Mapping[str, NDArray[Any]]:
+        """The arrays that a task makes of each shard, end to end. It runs in this process, as they stay."""
+        if len(shards := self.shards()) == 1:
+            return task(self.load())
+        whole: dict[str, NDArray[Any]] = {}
+        for shard, start in zip(shards, self.shard_edges, strict=False):
+            for name, part in task(shard.load()).items():
+                if name not in whole:
+                    whole[name] = long_array((len(self), *part.shape[1:]), part.dtype)
+                whole[name][start : start + len(shard)] = part
+        return whole
+
+    def array(self, column: pl.Expr) -> NDArray[Any]:
+        """The same for an expression that needs only its own row."""
+        own = self._for({ROW: column})
+        return own.arrays(lambda shard: {ROW: shard.frame.select(column).to_series().to_numpy()})[ROW]
 
     def map(self, task: Callable[..., T], *others: Iterable[Any], doing: str = "Scanning") -> Iterator[T]:
         """`task(shard, *other arguments)` for each shard as an `AuctionLog`, in order."""
