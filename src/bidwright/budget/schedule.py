@@ -52,6 +52,12 @@ class Schedule:
         self._open_seconds = np.cumulative_sum(open_seconds, include_initial=True)
         changes = [time for time, _ in terms.changes if flight.start < time < flight.end]
         self.edges = np.unique(np.concatenate([self._periods, changes, self._steps(flight)]))
+        self._days = None
+        if terms.planner is not None and slots is None:  # A slot allocator is a plan of its own.
+            from bidwright.planning.days import PlannedDays  # Only a planner pays for its imports.
+
+            self._days = PlannedDays(terms.planner, flight, terms, traffic)
+            self.edges = np.union1d(self.edges, self._hour_edges)
         self._period, self._resumed = -1, False
         self._spent_before_period = 0
         self._period_budget = 0
@@ -86,6 +92,9 @@ class Schedule:
             self._paced_from = (elapsed[0], in_period)
         left = Nanos(max(self._period_budget - in_period, 0))
 
+        if self._days is not None:
+            planned, until = self._days.allow(now, ahead[1], closes, left, totals)
+            return Allowance(Nanos(planned), until, 0.0, left)
         aim = len(ahead) - 1 if self._terms.pacing == "value" else min(2, len(ahead) - 1)
         aim = 1 if self._slots else aim
         budget = min(left, max(self._paced_spend(elapsed[aim]) - in_period, 0))

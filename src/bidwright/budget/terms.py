@@ -2,12 +2,15 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from bidwright.arrays import Flags
 from bidwright.budget.dayparts import ALWAYS
 from bidwright.errors import InputError
 from bidwright.money import Nanos
+
+if TYPE_CHECKING:
+    from bidwright.planning import Rounds
 
 Pacing = Literal["value", "even", "ahead", "asap"]
 
@@ -24,10 +27,18 @@ class Terms:
     dayparts: Flags = field(default_factory=lambda: ALWAYS)
     planner: str | None = None
     """Splits each day's money over its stages, from the results of earlier days."""
+    earlier_rounds: "Rounds | None" = None
+    """Days before the flight, for the planner to start from: the `rounds` of `planning.read_history`."""
 
     def __post_init__(self) -> None:
         if self.pacing not in get_args(Pacing):
             raise InputError(f"`pacing` must be one of {', '.join(get_args(Pacing))}.")
+        if self.planner is not None:
+            from bidwright.planning.days import planner_for_hours  # Only a planner pays for its imports.
+
+            planner_for_hours(self.planner, self.earlier_rounds)
+            if self.pacing != "value":
+                raise InputError(f"A planner and {self.pacing} pacing each say when to spend. Choose one.")
 
     def budgets_at(self, time: float) -> tuple[float, float]:
         """The total and the daily budget in force, in nanos. One that is not set is infinite."""

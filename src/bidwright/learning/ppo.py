@@ -5,7 +5,7 @@ holds whole episodes, so an agent may carry a state from step to step.
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -87,10 +87,17 @@ class Iteration(Generic[A]):
 
 def train(agent: A, environment: Environment, settings: Settings, seed: int = 0) -> Iterator[Iteration[A]]:
     """Play, then learn from what was played, and yield the agent after each such iteration."""
+    return improve(agent, lambda agent, rng: play(agent, environment, rng), settings, seed)
+
+
+def improve(
+    agent: A, collect: Callable[[A, np.random.Generator], Rollout], settings: Settings, seed: int = 0
+) -> Iterator[Iteration[A]]:
+    """`train`, for episodes that come from somewhere other than an `Environment`."""
     rng = np.random.default_rng(seed)
     optimiser_state = _optimiser(settings).init(eqx.filter(agent, eqx.is_inexact_array))
     for _ in range(settings.iterations):
-        rollout = play(agent, environment, rng)
+        rollout = collect(agent, rng)
         episodes = rollout.rewards.shape[1]
         size = max(episodes // settings.minibatches, 1)
         orders = [rng.permutation(episodes)[: episodes - episodes % size] for _ in range(settings.epochs)]
