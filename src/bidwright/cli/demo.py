@@ -26,3 +26,6 @@ def demo(
     again = ["backtest", done.test_log, "--train", done.tuning_log, "--model", done.models]
     print(f"\nOpen {done.report} in a browser. To try another budget, change the end of:")
     print(f"  {shlex.join(map(str, [sys.argv[0], *again]))} --budget-share {BUDGET_SHARE}")
+    print("To watch a day of live bidding at http://127.0.0.1:8080/, run these in two terminals:")
+    for command in (["serve", done.config, "--rehearse", 480], ["play", done.config, done.test_log]):
+        print(f"  {shlex.join(map(str, [sys.argv[0], *command]))}")

@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
@@ -15,6 +16,10 @@ T = TypeVar("T")
 Logs = Annotated[list[str], typer.Argument(metavar="LOG...", help="Log files, folders or globs.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Makes the run repeatable.")]
+
+BidderConfig = Annotated[Path, typer.Argument(metavar="CONFIG", help="The bidder's TOML file.")]
+Port = Annotated[int | None, typer.Option(min=1, max=65535, metavar="N", help="In place of the config's.")]
+Exchange = Annotated[str | None, typer.Option(metavar="NAME", help="Default: the config's first.")]
 
 _READING = "Reading logs"
 Columns = Annotated[

@@ -1,6 +1,6 @@
 """The live bidder's log: a folder of bids and of the notices about them, joined when it is read.
 
-A worker appends rows to a spool of JSON lines, and later turns the spool into a Parquet file of the same name.
+A worker appends rows to a spool of JSON lines, and later turns that into a Parquet file of the same name.
 """
 
 from collections.abc import Mapping

@@ -15,9 +15,8 @@ from bidwright.serve.ledger.group_commit import GroupCommit
 from bidwright.serve.ledger.leases import Budget, Leases
 from bidwright.serve.ledger.leasing import Presence, Renewal
 from bidwright.serve.ledger.marks import Marks
-from bidwright.serve.ledger.notices import AUDIT, BITS, Notice, checked
+from bidwright.serve.ledger.notices import BITS, Notice, checked
 from bidwright.serve.ledger.store import Store
-from bidwright.serve.ledger.tokens import TOKEN_LIFETIME_S
 from bidwright.serve.ledger.users import CACHED_USERS, Users
 from bidwright.serve.ledger.visit import Cursors, Reply, Visit, pay_visit
 
@@ -106,7 +105,7 @@ class Ledger:
         A win or loss of another worker's bid is passed on at the next sync, and always counts as new here.
         """
         token = notice.token
-        if token.test or notice.flag == AUDIT or notice.time - token.time > TOKEN_LIFETIME_S:
+        if notice.is_ignored:
             return False
         notice, is_own = checked(notice), token.worker == self.worker
         if notice.kind not in ("win", "loss"):

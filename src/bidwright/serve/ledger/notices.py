@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from bidwright.serve.ledger.tokens import Token
+from bidwright.serve.ledger.tokens import TOKEN_LIFETIME_S, Token
 
 Kind = Literal["win", "bill", "loss", "click", "conversion"]
 
@@ -17,6 +17,8 @@ AUDIT = "audit"
 """The flag of a review render, which is never billed."""
 NO_PRICE = "no_price"
 ABOVE_BID = "above_bid"
+NOT_ON_PRICE = "not_on_price"
+"""The flag of a loss that says nothing of the market price."""
 
 GRACE_S = 1
 """How long a reservation outlasts its bid, so that a bill at the last moment has time to reach the store."""
@@ -30,6 +32,10 @@ class Notice(msgspec.Struct, array_like=True, frozen=True, gc=False):
     min_to_win_nanos: int | None = None
     flag: str = ""
     """What was odd about the price, if anything."""
+
+    @property
+    def is_ignored(self) -> bool:
+        return self.token.test or self.flag == AUDIT or self.time - self.token.time > TOKEN_LIFETIME_S
 
     @property
     def charged_nanos(self) -> int:

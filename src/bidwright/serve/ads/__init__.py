@@ -1,0 +1,1 @@
+"""Which of the campaigns' creatives a request admits, and their markup."""

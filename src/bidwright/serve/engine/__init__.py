@@ -1,0 +1,1 @@
+"""From parsed requests to bids. Nothing here waits, or knows of HTTP."""

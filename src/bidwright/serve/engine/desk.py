@@ -1,0 +1,123 @@
+"""A campaign's running state, in the form that compiled code reads."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.typed import List
+
+from bidwright.arrays import Floats, Integers
+from bidwright.bidding.bidder import BidRule, Progress
+from bidwright.budget.traffic import count_auction
+from bidwright.compiled import kernel
+from bidwright.money import NANOS_PER_UNIT
+
+PACE = np.dtype(
+    [
+        ("budget", "i8"),  # of the current stretch; all money is in nanos
+        ("limit", "i8"),  # what the flight's spend may reach in it
+        ("threshold", "f8"),  # the pCTR below which not to bid
+        ("opened", "i8"),  # its first auction
+        ("seen", "i8"),  # how many auctions the campaign has taken part in
+        ("reported", "i8"),  # how many of them the strategy has been told the result of
+        ("auctions_left", "f8"),  # as forecast at the last one
+        ("tick_stop", "i8"),
+        ("tick_ends", "f8"),
+        ("hour_ends", "f8"),
+        ("stretch_ends", "f8"),
+        ("max_bid", "i8"),
+        ("cap", "f8"),  # the cost cap, in nanos per unit of value
+        ("shades", "?"),
+        ("prepared", "?"),  # whether a NumPy rule has priced the candidates already
+    ],
+    align=True,
+)
+
+AUCTION = np.dtype(
+    [
+        *(
+            (name, "f8") for name in ("value", "pctr", "floor", "time", "bid", "wanted", "paid")
+        ),  # as `Feedback`
+        ("wait", "f4"),  # how many seconds after `time` a bid with no notice counts as lost
+        ("first_price", "?"),
+        ("sent", "?"),  # not if it was under the floor, or another campaign bid more
+        ("won", "?"),
+    ],
+    align=True,
+)
+
+
+class Desk(NamedTuple):
+    rule: Sequence[BidRule]
+    params: Floats
+    pace: Any
+    """One record of `PACE`."""
+    this_hour: Any
+    """The traffic forecast's."""
+    auctions: Any
+    """A ring of `AUCTION`, whose length is a power of 2. It holds those from `reported` up to `seen`."""
+
+
+class Funds(NamedTuple):
+    """The ledger's arrays, with an item for each campaign."""
+
+    available: Integers
+    reserved: Integers
+    spent_today: Integers
+    spent: Integers
+    value: Floats
+    cost_share: Floats
+    traffic_share: float
+
+
+@kernel
+def money_left(desk: Desk, funds: Funds, slot: int) -> int:
+    """In the stretch. Open bids count at what they are expected to cost."""
+    return int(desk.pace[0].limit - funds.spent[slot] - int(funds.reserved[slot] * funds.cost_share[slot]))
+
+
+@kernel
+def progress_of(desk: Desk, funds: Funds, slot: int, number: int, auctions_left: float) -> Progress:
+    """A worker paces its share of the money over its share of the traffic."""
+    pace, share = desk.pace[0], funds.traffic_share
+    budget, left = pace.budget / NANOS_PER_UNIT, max(money_left(desk, funds, slot), 0) / NANOS_PER_UNIT
+    return Progress(budget * share, left * share, number - pace.opened, auctions_left)
+
+
+@kernel
+def forecast_without_counting(desk: Desk, now: float) -> float:
+    left = count_auction(desk.this_hour, now)
+    desk.this_hour[0].seen -= 1
+    return left
+
+
+@kernel
+def settled_until(desk: Desk, now: float) -> int:
+    """The first auction whose result is still awaited."""
+    number, ring = desk.pace[0].reported, desk.auctions
+    while number < desk.pace[0].seen and ring[number % len(ring)].time + ring[number % len(ring)].wait <= now:
+        number += 1
+    return int(number)
+
+
+class Desks:
+    """Every campaign's. Numba's own list methods would be compiled anew in each process."""
+
+    def __init__(self, first: Desk, count: int) -> None:
+        self.all: Sequence[Desk] = _repeated(first, count)
+
+    def __setitem__(self, slot: int, desk: Desk) -> None:
+        _put(self.all, slot, desk)
+
+
+@kernel
+def _repeated(desk: Desk, count: int) -> Any:
+    desks = List()
+    for _ in range(count):
+        desks.append(desk)
+    return desks
+
+
+@kernel
+def _put(desks: Any, slot: int, desk: Desk) -> None:
+    desks[slot] = desk

@@ -1,0 +1,1 @@
+"""The wire format: OpenRTB 2.5 and 2.6."""

@@ -1,0 +1,1 @@
+"""The bidder over HTTP."""
