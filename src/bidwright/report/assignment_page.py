@@ -11,7 +11,7 @@ from bidwright.report.page import PALETTE, label, write_page
 
 _CAMPAIGNS_WITH_BARS = 12
 _CAMPAIGNS_IN_THE_MAP = 200
-_MARK = {"symbol": "line-ew", "size": 44, "line": {"width": 2, "color": "#1d2733"}}
+_MARK = {"symbol": "line-ew", "line": {"width": 2, "color": "#1d2733"}}
 
 
 def write_assignment(result: Summary, path: str | PathLike[str]) -> None:
@@ -40,7 +40,8 @@ def _bars(
     colours = dict(zip(METHODS, PALETTE, strict=False))
     for method, figures in by_method.items():
         figure.add_bar(x=names, y=[figures[at] for at in shown], name=method, marker_color=colours[method])
-    figure.add_scatter(x=names, y=[goals[at] for at in shown], name=goal, mode="markers", marker=_MARK)
+    mark = {**_MARK, "size": min(44, 220 // len(shown))}
+    figure.add_scatter(x=names, y=[goals[at] for at in shown], name=goal, mode="markers", marker=mark)
     return figure.update_layout(xaxis={"type": "category"})
 
 
