@@ -19,7 +19,7 @@ def scratch_folder() -> Iterator[Path]:
     """A folder that goes when the block ends. If the process is killed outright, the next run removes it."""
     with full_disk_explained():
         _remove_abandoned()
-        folder = tempfile.TemporaryDirectory(prefix=_PREFIX)
+        folder = tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True)
     with folder as name:
         with full_disk_explained():
             lock = (Path(name) / "opening").open("wb")
@@ -37,7 +37,7 @@ def full_disk_explained() -> Iterator[None]:
     except OSError as error:
         raise InputError(
             f"Cannot write temporary files in {tempfile.gettempdir()}: {error.strerror or error}. A large "
-            "log needs up to 150 bytes an auction there. Free some space, or set TMPDIR to another folder."
+            "log needs up to 200 bytes an auction there. Free some space, or set TMPDIR to another folder."
         ) from error
 
 

@@ -11,6 +11,7 @@ from polars.testing import assert_frame_equal
 
 from bidwright.clicks import sampling, tally
 from bidwright.errors import InputError
+from bidwright.learning.checkpoints import Checkpoints
 from bidwright.learning.saving import checksum
 from bidwright.logs import read_log
 from bidwright.market.simulation import MarketSettings, simulate
@@ -43,8 +44,10 @@ def small_samples():
         yield
 
 
-def with_histories(folder):
-    return train(folder / "earlier.csv", click_model="transformer-fm", price_model="kaplan-meier-segments")
+def with_histories(folder, **options):
+    return train(
+        folder / "earlier.csv", click_model="transformer-fm", price_model="kaplan-meier-segments", **options
+    )
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +58,17 @@ def models(folder):
 def test_training_gives_the_very_same_models(folder, models):
     with tiny_shards(700):
         assert checksum(with_histories(folder)) == checksum(models)
+
+
+def test_every_step_can_be_taken_from_its_checkpoint(folder, models, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoints, "clear", lambda _: None)
+        with_histories(folder, checkpoints=tmp_path)
+    [damaged] = tmp_path.glob("*-click-model/*.safetensors")
+    damaged.write_bytes(b"")
+    resumed = with_histories(folder, checkpoints=tmp_path)
+    assert resumed.summary.notes[-1].endswith("click sample, click tuning, conversion model, price model.")
+    assert checksum(msgspec.structs.replace(resumed, summary=models.summary)) == checksum(models)
 
 
 def test_predictions_are_the_same_and_in_input_order(folder, models):

@@ -35,7 +35,7 @@ def _win_curves(model: PriceModel, log: AuctionLog) -> pl.DataFrame:
 
 
 def _estimates(model: PriceModel, seed: int, log: AuctionLog, earlier_draws: int) -> pl.DataFrame:
-    rows = np.flatnonzero(log.frame.select(is_uncertain(log)).to_series())
+    rows = np.flatnonzero(log.where(is_uncertain(log)))
     lost_with = known_to_lose(log)[rows]
     paid = log.frame["price"].gather(rows).to_numpy()
     # Where ties lose, a bid may have lost to a price equal to itself.

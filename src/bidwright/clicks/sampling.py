@@ -108,7 +108,7 @@ def is_labelled(log: AnyLog) -> pl.Expr:
 
 
 def labelled(log: AuctionLog) -> Flags:
-    return log.frame.with_columns(is_labelled(log).alias(ROW))[ROW].to_numpy()
+    return log.where(is_labelled(log))
 
 
 def row_weights(log: AuctionLog, rows: NDArray[np.int64]) -> Floats:

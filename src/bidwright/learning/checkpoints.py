@@ -11,7 +11,8 @@ from bidwright.learning import saving
 
 T = TypeVar("T")
 
-_PREFIX = "checkpoint-"
+_PREFIX = ".checkpoint-"
+"""Hidden, so that a folder of logs that holds it still reads as it did."""
 
 
 class Checkpoints:

@@ -6,7 +6,7 @@ from typing import Self
 
 import polars as pl
 
-from bidwright.arrays import Integers
+from bidwright.arrays import Flags, Integers
 from bidwright.errors import InputError
 
 
@@ -59,6 +59,10 @@ class AuctionLog:
                 f"If it goes by another name, pass --column {role}=NAME."
             )
         return self.frame[role]
+
+    def where(self, condition: pl.Expr) -> Flags:
+        """Whether each row meets the condition, which may be a constant."""
+        return self.frame.with_columns(condition.fill_null(False).alias(" met"))[" met"].to_numpy()
 
     def in_time_order(self) -> Self:
         """This log sorted by time. Rows with the same time, or with none, keep their input order."""

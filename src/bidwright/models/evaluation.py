@@ -19,7 +19,7 @@ from bidwright.errors import InputError
 from bidwright.learning.provenance import Trained
 from bidwright.logs import AuctionLog, LogSource, ReadOptions, ShardedLog, Workspace, open_log
 from bidwright.logs.options import DEFAULTS
-from bidwright.logs.shards import ROW, Matches, distinct
+from bidwright.logs.shards import Matches, distinct
 from bidwright.models.bundle import Models, ModelSource, as_models
 from bidwright.prices.metrics import PriceScores, score_prices
 from bidwright.prices.observations import has_prices
@@ -171,7 +171,7 @@ def _tallies(
     shard: AuctionLog,
 ) -> _Tallies:
     """`bits` are those for the whole log and for each campaign."""
-    rows = np.flatnonzero(shard.frame.with_columns(counted.alias(ROW))[ROW])
+    rows = np.flatnonzero(shard.where(counted))
     clicked = shard.frame["click"].to_numpy()[rows]
     facts = click.predict_rows(shard, rows), clicked.astype(np.float64), row_weights(shard, rows)
 

@@ -42,9 +42,7 @@ class Matches:
 
 
 def _flags(condition: Condition, shard: AuctionLog) -> Flags:
-    if isinstance(condition, pl.Expr):
-        return shard.frame.with_columns(condition.fill_null(False).alias(ROW))[ROW].to_numpy()
-    return condition(shard)
+    return shard.where(condition) if isinstance(condition, pl.Expr) else condition(shard)
 
 
 def _count(condition: Condition, shard: AuctionLog) -> int:

@@ -62,7 +62,9 @@ class ShardedLog:
         """Those of these columns that the log has."""
         kept = [column for column in self.columns if column in columns]
         features = tuple(feature for feature in self.outline.features if feature in kept)
-        outline = replace(self.outline, frame=self.outline.frame.select(kept), features=features)
+        outline = replace(
+            self.outline, frame=pl.DataFrame([self.outline.frame[each] for each in kept]), features=features
+        )
         return replace(self, outline=outline, segments=tuple(each.select(kept) for each in self.segments))
 
     def drop(self, *columns: str) -> Self:

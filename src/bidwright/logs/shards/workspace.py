@@ -49,7 +49,7 @@ class Workspace:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._cleanup.close()
-            self._room_bytes = math.inf
+            self._room_bytes, self._folder = math.inf, None
 
     def __getstate__(self) -> dict[str, Any]:
         shared = {"_shard_cells": self._shard_cells, "_shard_rows": self._shard_rows}
