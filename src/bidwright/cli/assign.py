@@ -49,6 +49,7 @@ def assign(
     ignore: options.Ignore = None,
     timezone: options.Timezone = "UTC",
     seed: options.Seed = 0,
+    cluster: options.Cluster = None,
     json: options.Json = False,
 ) -> None:
     """Give each user to one campaign, in shares that match the budgets."""
@@ -60,17 +61,19 @@ def assign(
         raise InputError("--out, --prices and --report would overwrite each other. Give each its own file.")
     for path in written[1:]:
         check_not_an_input(path, scores, campaigns, events)
-    result = assign(
-        scores,
-        campaigns,
-        out,
-        method=method,
-        model=model,
-        events=events,
-        compare=True if report and compare is None else compare,
-        seed=seed,
-        reading=options.read_options(columns, ignore, timezone),
-    )
+    with options.workers(cluster) as executor:
+        result = assign(
+            scores,
+            campaigns,
+            out,
+            method=method,
+            model=model,
+            events=events,
+            compare=True if report and compare is None else compare,
+            seed=seed,
+            reading=options.read_options(columns, ignore, timezone),
+            executor=executor,
+        )
     if prices:
         result.prices.save(prices)
     _show(result.summary, report, written, json=json)

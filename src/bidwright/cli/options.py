@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -9,6 +10,8 @@ import typer
 from bidwright.errors import InputError
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from bidwright.logs import ReadOptions
 
 T = TypeVar("T")
@@ -16,6 +19,10 @@ T = TypeVar("T")
 Logs = Annotated[list[str], typer.Argument(metavar="LOG...", help="Log files, folders or globs.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Makes the run repeatable.")]
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on Ray: local, auto, or the HOST:PORT of a cluster's head."),
+]
 
 BidderConfig = Annotated[Path, typer.Argument(metavar="CONFIG", help="The bidder's TOML file.")]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, metavar="N", help="In place of the config's.")]
@@ -44,6 +51,14 @@ def read_options(columns: list[str] | None, ignore: list[str] | None, timezone: 
 
     named = pairs(columns, "--column", "price=cost_cpm", str)
     return ReadOptions(columns=named, ignore=tuple(ignore or ()), timezone=timezone)
+
+
+def workers(cluster: str | None) -> AbstractContextManager["Executor | None"]:
+    if cluster is None:
+        return nullcontext()
+    from bidwright.cluster import connect
+
+    return connect(cluster)
 
 
 def pairs(given: list[str] | None, option: str, example: str, kind: Callable[[str], T]) -> dict[Any, T]:

@@ -1,0 +1,26 @@
+"""What the engine asks of a cluster, beyond what any `Executor` offers."""
+
+from abc import ABC, abstractmethod
+from concurrent.futures import Executor
+from typing import Any
+
+
+class Cluster(Executor, ABC):
+    """An executor whose workers can keep a large value for many short tasks."""
+
+    @property
+    @abstractmethod
+    def cores(self) -> int:
+        """How many tasks can run at once."""
+
+    @abstractmethod
+    def share(self, value: object) -> Any:
+        """Send `value` once. A task that is given the result as an argument gets the value in its place.
+
+        Its arrays arrive read-only. They are kept for as long as the result is.
+        """
+
+
+def shared(executor: Executor, value: object) -> Any:
+    """An argument for many tasks, none of which changes it."""
+    return executor.share(value) if isinstance(executor, Cluster) else value
