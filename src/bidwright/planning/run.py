@@ -16,6 +16,14 @@ from bidwright.planning.rounds import Rounds, mean_where, plans_for
 
 _NEGLIGIBLE = 1e-6
 """A smaller share of the budget is none."""
+_NEEDLESS = (
+    "This bidder already spends about where it should, so stage budgets are unlikely to help it. "
+    "Leave it one budget for the round, and use the plan as a guide."
+)
+_TESTING = (
+    "The history does not yet show how value grows with spend, so this plan is partly a test. If your bidder "
+    "bids by value, --planner bayes:bidder=value-aware spares it the cost of that."
+)
 
 
 @dataclass(frozen=True)
@@ -61,18 +69,16 @@ def plan(
     # A log's days were not planned, so it cannot show what a budget does. Most bidders go by value.
     chosen = find_planner(planner, "value-aware" if read.from_log else "unknown")
     past, budgets = read.rounds, np.array([float(budget)])
-    elasticity, needless = None, False
+    notes, elasticity, needless = [*read.notes, *_caveats(past, read.stages)], None, False
     if isinstance(chosen.planner, Bayes) and (past.cost > 0).any() and budget > 0:
-        advice = chosen.planner.advise(past, budgets)
-        amounts, elasticity, needless = (
-            advice.plans[0],
-            float(advice.elasticities[0]),
-            bool(advice.needless[0]),
+        [amounts], [elasticity], [needless], [testing] = (
+            part.tolist() for part in chosen.planner.advise(past, budgets)
         )
+        notes += [_NEEDLESS] * needless + [_TESTING] * (testing and chosen.planner.bidder == "unknown")
     else:
-        amounts = plans_for(chosen.planner, past, budgets)[0]
+        [amounts] = plans_for(chosen.planner, past, budgets)
     return Plan(
-        plan=summing_exactly(amounts, budget).tolist(),
+        plan=summing_exactly(np.array(amounts), budget).tolist(),
         budget=budget,
         stages=_stages(read),
         planner=chosen.name,
@@ -80,7 +86,7 @@ def plan(
         rounds=past.length,
         elasticity=elasticity,
         needless=needless,
-        notes=[*read.notes, *_caveats(past, read.stages)],
+        notes=notes,
     )
 
 

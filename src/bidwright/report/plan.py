@@ -42,9 +42,4 @@ def _rows(result: Plan) -> list[list[str]]:
 def _verdict(result: Plan) -> list[str]:
     if result.elasticity is None:
         return []
-    words = f"\n10% more spend in a stage is expected to bring {1.1**result.elasticity - 1:.0%} more value."
-    advice = (
-        " This bidder already spends about where it should, so stage budgets are unlikely to help it."
-        " Leave it one budget for the round, and use the plan as a guide."
-    )
-    return [words + advice * result.needless]
+    return [f"\n10% more spend in a stage is expected to bring {1.1**result.elasticity - 1:.0%} more value."]

@@ -27,10 +27,9 @@ _SETTINGS = ppo.Settings(
     learning_rate=3e-4,
     anneal=False,
     discount=0.99,
-    trace_decay=0.8,
     clip=0.2,
     entropy_weight=5e-4,
-    epochs=3,
+    epochs=4,
     minibatches=2,
 )
 

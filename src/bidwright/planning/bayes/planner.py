@@ -24,6 +24,9 @@ _COST_OF_A_PLAN = 0.02
 """A bidder that picks its auctions loses up to about this share by having to meet a budget in every stage."""
 _PICKS_BELOW = 0.6
 """The elasticity of such a bidder."""
+_STEADY_BELOW: dict[Bidding, float] = {"unknown": 0.25, "value-aware": 0.9, "value-blind": 0.0}
+"""A bidder with a higher chance of being erratic may gain from any plan, which at least steadies it."""
+_DOUBT = 0.1
 
 
 class Advice(NamedTuple):
@@ -34,6 +37,8 @@ class Advice(NamedTuple):
     """The expected percentage of value that one percent more spend in a stage brings."""
     needless: Flags
     """Whether the bidder is expected to do as well with no plan at all."""
+    testing: Flags
+    """Whether it is in doubt that value grows in step with spend, which following the plan will settle."""
 
 
 @final
@@ -71,8 +76,12 @@ class Bayes:
             for each in (plans, in_proportion(usual.spend, budgets))
         )
         elasticities = returns.chances @ kinds.elasticity
-        does_well_alone = usual.left_alone & ~(erratic > 0.5) & (elasticities < _PICKS_BELOW)
-        return Advice(plans, elasticities, does_well_alone & (planned < unplanned * (1 + _COST_OF_A_PLAN)))
+        does_well_alone = (
+            usual.left_alone & ~(erratic > _STEADY_BELOW[self.bidder]) & (elasticities < _PICKS_BELOW)
+        )
+        needless = does_well_alone & (planned < unplanned * (1 + _COST_OF_A_PLAN))
+        linear = returns.chances @ (kinds.elasticity == 1)
+        return Advice(plans, elasticities, needless, ~needless & (np.minimum(linear, 1 - linear) > _DOUBT))
 
 
 def _expected_slopes(efforts: Floats, returns: Returns, kinds: Kinds, usual: Usual) -> Floats:

@@ -34,9 +34,9 @@ _SIGNAL_DOUBT = 0.5
 """The deviation of its log."""
 _LASTING_NOISE = 0.15
 """The share of the noise's variance that no amount of spend averages out."""
-_TAIL = 8.0
-"""The degrees of freedom of the noise, which is Student's."""
-_PASSES = 3
+_ODD_CELL, _ODD_ROUND = 12.0, 2.5
+"""A cell's squared residual, and the mean of a round's, beyond which it loses its weight; in variances."""
+_PASSES = 4
 
 
 class Returns(NamedTuple):
@@ -66,8 +66,8 @@ def infer_returns(past: Rounds, usual: Usual, recency: Floats, kinds: Kinds) -> 
         fit = _fit(y, x, usual.tilt, precision * trust * recency[:, None], spent * recency[:, None], kinds)
         surprise = fit.surprise * precision
         # A round that is odd throughout is trusted less as a whole.
-        by_round = 2 / mean_where(surprise, spent, 2, 0.0).clip(min=2)
-        trust = by_round[..., None] * (_TAIL + 1) / (_TAIL + surprise * by_round[..., None])
+        by_round = _ODD_ROUND / mean_where(surprise.clip(max=_ODD_CELL), spent, 2, 0.0).clip(min=_ODD_ROUND)
+        trust = by_round[..., None] ** 3 / (1 + (surprise / _ODD_CELL) ** 2)
     return fit.returns
 
 

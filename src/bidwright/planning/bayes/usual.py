@@ -22,7 +22,7 @@ class Usual(NamedTuple):
     spend: Floats
     """What the bidder spends when left alone; or else what it first spent."""
     tilt: Floats
-    """The log of `spend` over `traffic`."""
+    """The log of `spend` over `traffic`, up to a constant."""
     effort: Floats
     """(advertisers, rounds, stages): the money put behind a usual amount of traffic."""
     busyness: Floats
@@ -44,7 +44,7 @@ class Usual(NamedTuple):
         auctions = median_where(past.auctions, counts)
         auctions = np.where(auctions > 0, auctions, mean_where(past.auctions, counts, 1, np.nan))
         counted = np.asarray((auctions > 0).any(axis=1))
-        guess = np.maximum(_smoothed(own, _SMOOTHING), _LEAST * mean)
+        guess = np.fmax(_smoothed(np.where(past.closed, np.nan, own), _SMOOTHING), _LEAST * mean)
         traffic = np.where(past.closed, 0, np.where(counted[:, None], _filled(auctions, mean), guess))
         traffic = mean * np.maximum(
             traffic / traffic.mean(axis=1, keepdims=True), np.where(past.closed, 1e-9, 1e-3)
@@ -52,8 +52,9 @@ class Usual(NamedTuple):
 
         # Buying nothing where there were auctions shows that the money was gone, and not that they were poor.
         dry = counted[:, None] & (own == 0)
-        spend = np.where(dry, traffic, np.maximum(own, _LEAST * traffic))
-        ran_dry = mean_where(dry.astype(np.float64), traffic, 1, 0.0) > _DRY_SHARE
+        dry_share = mean_where(dry.astype(np.float64), traffic, 1, 0.0)
+        spend = np.where(dry, traffic / (1 - dry_share[:, None]), np.maximum(own, _LEAST * traffic))
+        ran_dry = dry_share > _DRY_SHARE
 
         busyness = np.nan_to_num((past.auctions + 1) / (auctions[:, None] + 1), nan=1.0)
         # Only a budget is an experiment. What a bidder spends of its own accord, or short of a budget that it
@@ -61,7 +62,16 @@ class Usual(NamedTuple):
         most = np.max(past.cost / busyness, axis=1, where=spent, initial=0, keepdims=True)
         effort = np.where(free, spend[:, None], np.fmin(past.budget / busyness, most))
         left_alone = free.any(axis=(1, 2)) & ~ran_dry
-        return cls(traffic, spend, np.log(spend / traffic), effort, busyness, counted, left_alone, ran_dry)
+        return cls(
+            traffic * _usual_level(past, traffic),
+            spend,
+            np.log(spend / traffic),
+            effort,
+            busyness,
+            counted,
+            left_alone,
+            ran_dry,
+        )
 
 
 def _own_spend(past: Rounds, free: Flags) -> Floats:
@@ -72,6 +82,13 @@ def _own_spend(past: Rounds, free: Flags) -> Floats:
     typical = mean_where(past.cost, spent, (1, 2), 1.0)[:, None]
     own = _filled(median_where(past.cost, np.where(free.any(axis=1, keepdims=True), free, first)), typical)
     return np.where(own.any(axis=1, keepdims=True), own, typical)
+
+
+def _usual_level(past: Rounds, traffic: Floats) -> Floats:
+    """The median round's cost as a multiple of `traffic`, which one round may have set."""
+    seen = np.isfinite(past.cost)
+    levels = mean_where(past.cost / traffic[:, None], seen * traffic[:, None], 2, 0.0)[..., None]
+    return median_where(levels, levels > 0)
 
 
 def median_where(values: Floats, where: Flags) -> Floats:
