@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PREBID := .venv/prebid.js
 
 .PHONY: setup demo test lint lock forget-kernels
 
@@ -15,8 +16,13 @@ $(INSTALLED): requirements.lock pyproject.toml
 demo: setup
 	$(BIN)/bidwright demo --out demo
 
-test: setup
+test: setup $(PREBID)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Real Prebid.js, for one test in a browser. Without npm, that test is skipped.
+$(PREBID): | $(INSTALLED)
+	-cd .venv && tarball=$$(npm pack --silent prebid.js@11.36.0) \
+		&& tar --extract --file $$tarball --strip-components 3 package/dist/not-for-prod/prebid.js && rm $$tarball
 
 lint: setup
 	$(BIN)/ruff check .

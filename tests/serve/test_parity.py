@@ -11,6 +11,7 @@ from bidwright.market import delivery
 from bidwright.market.simulation import MarketSettings, simulate
 from bidwright.models import Models, train
 from bidwright.money import NANOS_PER_CPM
+from bidwright.planning import plan
 from bidwright.serve.player import play
 from tests.serve.bidders import bidder
 
@@ -115,8 +116,9 @@ def replayed_bids(monkeypatch, folder, *, model="models", train="tune.parquet", 
         },
         {"daily_budget": 5.0, "strategy": "taa"},
         {"budget": 8.0, "strategy": "mine.py:Mine"},
+        {"daily_budget": 5.0, "planner": "bayes"},
     ],
-    ids=["tracking", "price model", "learned shading", "slots", "numpy"],
+    ids=["tracking", "price model", "learned shading", "slots", "numpy", "planner"],
 )
 def test_a_log_gets_the_same_bids_live_as_in_a_backtest(folder, tmp_path, monkeypatch, settings):
     if ".py" in settings.get("strategy", ""):
@@ -170,8 +172,9 @@ def test_the_bid_log_is_read_trained_on_replayed_and_served(folder, tmp_path):
     assert (log.filter(~pl.col("won"))["min_to_win"] > log.filter(~pl.col("won"))["bid"]).all()
 
     assert backtest(tmp_path / "bids", budget_share="1/2", strategies="auto")["auto"].share_of_optimum > 0.7
+    assert sum(plan(tmp_path / "bids", budget=10).plan) == pytest.approx(10)
     train(tmp_path / "bids", tmp_path / "again", click_model="logistic", price_model="kaplan-meier")
     (later := tmp_path / "later").mkdir()
     assert (
-        played_live(folder, later, model=tmp_path / "again", daily_budget=20.0, auction="first")[0].wins > 30
+        played_live(folder, later, model=tmp_path / "again", train="", daily_budget=20.0, auction="first")[0].wins > 30
     )

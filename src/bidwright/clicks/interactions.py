@@ -19,7 +19,7 @@ from bidwright.learning.examples import Examples
 from bidwright.progress import track
 
 if TYPE_CHECKING:
-    from bidwright.learning.network import Network
+    from bidwright.learning.network import Network, Predictor
 
 
 class NetworkSettings(msgspec.Struct, frozen=True):
@@ -58,13 +58,15 @@ class Interactions(msgspec.Struct, frozen=True, dict=True):
         return self.architecture == "transformer-fm"
 
     def scores(self, inputs: Inputs) -> Floats:
-        return self._scores(self._network, inputs)
+        return self._scores(self._predictor, inputs)
 
     def fit(self, encoder: Encoder, examples: Examples, validation: Examples, seed: int) -> Self:
         """Train, and keep the pass that did best on `validation`."""
+        from bidwright.learning.network import Predictor
+
         best, best_loss = self, np.inf
         for epoch, network in enumerate(self._passes(encoder, examples, self.settings.max_epochs, seed), 1):
-            loss = validation.loss(self._scores(network, validation.inputs))
+            loss = validation.loss(self._scores(Predictor(network), validation.inputs))
             if loss < best_loss:
                 best, best_loss = self._holding(network, epoch), loss
             elif epoch - best.epochs >= self.settings.patience:
@@ -90,10 +92,8 @@ class Interactions(msgspec.Struct, frozen=True, dict=True):
         passes = epochs(network, data, binary_loss, optimiser, settings.batch_size, seed)
         return track(islice(passes, count), f"Training {self.architecture}", count)
 
-    def _scores(self, network: "Network", inputs: Inputs) -> Floats:
-        from bidwright.learning.network import predict
-
-        return predict(network, *self._arguments(inputs)).astype(np.float64)
+    def _scores(self, predict: "Predictor", inputs: Inputs) -> Floats:
+        return predict(*self._arguments(inputs)).astype(np.float64)
 
     def _arguments(self, inputs: Inputs) -> tuple[NDArray[np.int32], History | None]:
         if not self.uses_history or inputs.history is None:
@@ -108,8 +108,10 @@ class Interactions(msgspec.Struct, frozen=True, dict=True):
         return msgspec.structs.replace(self, weights=weights_of(network), epochs=epochs)
 
     @cached_property
-    def _network(self) -> "Network":
-        return self._build(len(self.weights[0]), seed=0)
+    def _predictor(self) -> "Predictor":
+        from bidwright.learning.network import Predictor
+
+        return Predictor(self._build(len(self.weights[0]), seed=0))
 
     def _build(self, ids: int, seed: int) -> "Network":
         from bidwright.clicks.networks import ARCHITECTURES

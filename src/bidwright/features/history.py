@@ -1,17 +1,19 @@
 """What was known about a user when an auction ran: their latest impressions and clicks."""
 
-from bisect import bisect_left, insort
+import math
+from bisect import insort
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
+from operator import itemgetter
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from bidwright.features.encoder import Encoder, encode_column
-from bidwright.features.fields import Category, Field
+from bidwright.features.fields import PADDING, Category, Field
 from bidwright.logs.log import AuctionLog
 
 KEPT = (6, 2)
@@ -133,41 +135,54 @@ class LogHistories:
         return users * (len(self._moments) + 1) + ranks
 
 
-class _Event(NamedTuple):
-    time: datetime
-    context: list[int]
+Event = tuple[float, tuple[int, ...]]
+"""Seconds since 1970, and a context."""
 
 
-@dataclass
-class UserHistory:
+class UserHistory(msgspec.Struct, array_like=True, gc=False):
     """One user's history, as a live bidder keeps it. Its size is bounded."""
 
-    counts: list[int] = field(default_factory=lambda: [0, 0])
-    events: tuple[list[_Event], list[_Event]] = field(default_factory=lambda: ([], []))
+    counts: list[int] = msgspec.field(default_factory=lambda: [0, 0])
+    events: tuple[list[Event], list[Event]] = msgspec.field(default_factory=lambda: ([], []))
 
-    def add(self, time: datetime, context: list[int], *, click: bool = False) -> None:
+    def add(self, time: datetime | float, context: Sequence[int], *, click: bool = False) -> None:
         """Record an impression, or a click as it becomes known. `context` is from `ClickModel.context`."""
         self.counts[click] += 1
-        insort(self.events[click], _Event(time, context), key=_time_of)
+        insort(self.events[click], (_seconds(time), tuple(context)), key=_time_of)
         del self.events[click][: -KEPT[click]]
 
 
 def live_histories(
-    users: Sequence[UserHistory | None], times: Sequence[datetime | None], encoder: Encoder
+    users: Sequence[UserHistory | None], times: Sequence[datetime | float | None], encoder: Encoder
 ) -> History:
     """The history of each user at the time of their request."""
     history = empty_history(len(users), encoder)
-    for row, (user, now) in enumerate(zip(users, times, strict=True)):
+    width = history.context.shape[2]
+    places, ages, contexts, counts = [], [], [], history.counts.reshape(-1).data
+    for row, (user, time) in enumerate(zip(users, times, strict=True)):
         if user is None:
             continue
+        now = math.inf if time is None else _seconds(time)
         for kind, events in enumerate(user.events):
-            known = events[: bisect_left(events, now, key=_time_of)] if now else events
-            history.counts[row, kind] = user.counts[kind] - (len(events) - len(known))
-            for place, event in enumerate(reversed(known), start=sum(KEPT[:kind])):
-                history.ages[row, place] = (now - event.time).total_seconds() if now else 0
-                history.context[row, place] = event.context
+            place, count = row * LENGTH + kind * KEPT[0], user.counts[kind]
+            for then, context in reversed(events):
+                if then >= now:
+                    count -= 1
+                    continue
+                places.append(place)
+                ages.append(0 if time is None else now - then)
+                # An earlier model may have described the event by other fields.
+                contexts.append(context if len(context) == width else (PADDING,) * width)
+                place += 1
+            counts[2 * row + kind] = count
+    if places:
+        history.ages.reshape(-1)[places] = ages
+        history.context.reshape(len(users) * LENGTH, width)[places] = contexts
     return history
 
 
-def _time_of(event: _Event) -> datetime:
-    return event.time
+def _seconds(time: datetime | float) -> float:
+    return time.timestamp() if isinstance(time, datetime) else time
+
+
+_time_of = itemgetter(0)

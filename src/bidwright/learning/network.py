@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -26,7 +26,7 @@ _AVERAGING_RATE = 0.02
 _FIRST_SQUARES = 0.01
 _INITIAL_DEVIATION = 0.01
 # Prediction pads to one of a few sizes, since each size is compiled once.
-PREDICTION_SIZES = (8, 32, 128, 256, 512, 1024)
+PREDICTION_SIZES = (8, 32, 64, 128, 192, 256, 384, 512, 1024)
 
 
 class Network(eqx.Module):
@@ -103,17 +103,25 @@ def epochs(
         yield _copy(Network(state.network.table, state.average))
 
 
-def predict(network: Network, ids: NDArray[np.int32], extras: Tree) -> NDArray[np.float32]:
-    size = next((size for size in PREDICTION_SIZES if size >= len(ids)), PREDICTION_SIZES[-1])
+class Predictor:
+    """Runs a network. Taking one apart costs more than a small batch does, so that is done once."""
 
-    def batch(start: int) -> NDArray[np.float32]:
-        return np.array(_forward(network, *_take((ids, extras), slice(start, start + size), size)))
+    def __init__(self, network: Network) -> None:
+        self._weights, structure = jax.tree.flatten(network)
+        self._forward = _forward(structure)
 
-    if len(ids) <= size:
-        return batch(0)[: len(ids)]
-    # A batch is too small for XLA to spread over the cores, so several run at once.
-    with ThreadPoolExecutor(_BATCHES_AT_ONCE) as pool:
-        return np.concatenate(list(pool.map(batch, range(0, len(ids), size))))[: len(ids)]
+    def __call__(self, ids: NDArray[np.int32], extras: Tree) -> NDArray[np.float32]:
+        size = next((size for size in PREDICTION_SIZES if size >= len(ids)), PREDICTION_SIZES[-1])
+
+        def batch(start: int) -> NDArray[np.float32]:
+            rows = _take((ids, extras), slice(start, start + size), size)
+            return np.array(self._forward(self._weights, *rows))
+
+        if len(ids) <= size:
+            return batch(0)[: len(ids)]
+        # A batch is too small for XLA to spread over the cores, so several run at once.
+        with ThreadPoolExecutor(_BATCHES_AT_ONCE) as pool:
+            return np.concatenate(list(pool.map(batch, range(0, len(ids), size))))[: len(ids)]
 
 
 def binary_loss(scores: Array, targets: tuple[Array, Array]) -> Array:
@@ -123,9 +131,13 @@ def binary_loss(scores: Array, targets: tuple[Array, Array]) -> Array:
     return losses
 
 
-@jax.jit
-def _forward(network: Network, ids: Array, extras: Tree) -> Array:
-    return network.head(network.table[ids], ids, extras)
+@lru_cache(64)
+def _forward(structure: Any) -> Callable[[list[Array], Tree, Tree], Array]:
+    def forward(weights: list[Array], ids: Array, extras: Tree) -> Array:
+        network: Network = jax.tree.unflatten(structure, weights)
+        return network.head(network.table[ids], ids, extras)
+
+    return jax.jit(forward)
 
 
 @partial(jax.jit, static_argnames="loss", donate_argnames="state")

@@ -15,7 +15,7 @@ from bidwright.prices.outcomes import Outcomes
 from bidwright.progress import track
 
 if TYPE_CHECKING:
-    from bidwright.learning.network import Network
+    from bidwright.learning.network import Network, Predictor
 
 _BATCH_SIZE = 256
 _MAX_LOGIT = 15
@@ -48,16 +48,17 @@ class HazardNetwork(msgspec.Struct, frozen=True, dict=True):
         return msgspec.structs.replace(self, weights=weights_of(last))
 
     def odds(self, ids: NDArray[np.int32], floor_levels: Integers) -> NDArray[np.float32]:
-        from bidwright.learning.network import predict
         from bidwright.prices.networks.head import Request
 
         request = Request(*np.array([floor_levels, np.full(len(ids), len(self.hazards))], np.int32))
-        logits = predict(self._network, ids, request)
+        logits = self._predictor(ids, request)
         return np.exp(logits.clip(-_MAX_LOGIT, _MAX_LOGIT, out=logits), out=logits)
 
     @cached_property
-    def _network(self) -> "Network":
-        return self._build(len(self.weights[0]), seed=0)
+    def _predictor(self) -> "Predictor":
+        from bidwright.learning.network import Predictor
+
+        return Predictor(self._build(len(self.weights[0]), seed=0))
 
     def _build(self, ids: int, seed: int) -> "Network":
         from bidwright.learning.network import assemble

@@ -15,12 +15,13 @@ from bidwright.serve.ads.sets import AdSet
 from bidwright.serve.clocks import Clock
 from bidwright.serve.config import Config, load_config
 from bidwright.serve.engine.batch import Batch
+from bidwright.serve.engine.calls import Call, Offer
 from bidwright.serve.engine.contest import VERDICTS
 from bidwright.serve.engine.desk import Funds
 from bidwright.serve.engine.lineup import Lineup
-from bidwright.serve.engine.offers import CONDITIONS, Call, Offer, OfferFinder, first_failure
+from bidwright.serve.engine.offers import CONDITIONS, OfferFinder, first_failure
 from bidwright.serve.ledger import Totals, Users, open_store
-from bidwright.serve.openrtb.request import Deal, Impression, MalformedRequestError, parse_request
+from bidwright.serve.openrtb.request import Impression, MalformedRequestError, parse_request
 from bidwright.serve.signers import Signers
 
 REASONS = {
@@ -106,7 +107,7 @@ def call_of(config: Config, request: bytes, exchange: str | None) -> Call:
 def explain_with(lineup: Lineup, finder: OfferFinder, funds: Funds, call: Call, now: float) -> Explanation:
     answers: dict[str, dict[str, Answer]] = {impression.id: {} for impression in call.request.imp}
 
-    def trace(impression: Impression, deal: Deal | None, passed: Sequence[AdSet]) -> None:
+    def trace(impression: Impression, passed: Sequence[AdSet]) -> None:
         """A campaign's reason is that of the offer and creative that got furthest."""
         for name, slot in lineup.slots.items():
             reason = first_failure([lineup.ads_by_slot.listing[slot] & passed[0], *passed[1:]])

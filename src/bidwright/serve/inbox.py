@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable, Sequence
 from time import monotonic
 
-from bidwright.serve.engine.offers import Call
+from bidwright.serve.engine.calls import Call
 from bidwright.serve.metrics import Counts
 
 MAX_WAITING = 1024

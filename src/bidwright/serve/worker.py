@@ -10,8 +10,8 @@ from bidwright.errors import InputError
 from bidwright.serve.clocks import Clock
 from bidwright.serve.config import Config
 from bidwright.serve.config.settings import LONGEST_EXPIRY_S
+from bidwright.serve.engine.calls import Call
 from bidwright.serve.engine.engine import Engine
-from bidwright.serve.engine.offers import Call
 from bidwright.serve.engine.warm_up import warm_up
 from bidwright.serve.inbox import Inbox
 from bidwright.serve.ledger import LEASE_S, Ledger, Notice, StoreUnavailable, open_store

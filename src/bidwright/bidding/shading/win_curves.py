@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bidwright.arrays import Floats
-from bidwright.compiled import kernel
+from bidwright.arrays import Floats, Integers
+from bidwright.compiled import inlined, kernel
 
 POINTS = 12
 
@@ -23,7 +23,8 @@ def win_curves(prices: Floats, probabilities: NDArray[np.float32]) -> WinCurves:
     """
     auctions, levels = probabilities.shape
     curves = np.zeros((auctions, POINTS, 2), np.float32)
-    bid, chance = np.zeros(levels + 1), np.zeros(levels + 1)
+    bid, chance, loss = np.zeros(levels + 1), np.zeros(levels + 1), np.zeros(levels + 1)
+    before, after = np.zeros(levels + 1, np.int64), np.zeros(levels + 1, np.int64)
     for row in range(auctions):
         corners, total = 1, 0.0  # The first corner is not to bid.
         for level in range(levels):
@@ -35,16 +36,14 @@ def win_curves(prices: Floats, probabilities: NDArray[np.float32]) -> WinCurves:
                 corners -= 1
             bid[corners], chance[corners] = price, total
             corners += 1
-        while corners > POINTS + 1:
-            corners -= 1
-            for corner in range(_least_missed(bid, chance, corners), corners):
-                bid[corner], chance[corner] = bid[corner + 1], chance[corner + 1]
-        for corner in range(1, corners):
+        if corners > POINTS + 1:
+            _thin(bid, chance, corners, loss, before, after)
+        for corner in range(1, min(corners, POINTS + 1)):
             curves[row, corner - 1, 0], curves[row, corner - 1, 1] = bid[corner], chance[corner]
     return curves
 
 
-@kernel
+@inlined
 def _above_chord(bid: Floats, chance: Floats, corners: int, next_bid: float, next_chance: float) -> bool:
     """Whether the last corner lies on or above the line from the one before it to the next point."""
     before, last = corners - 2, corners - 1
@@ -53,17 +52,35 @@ def _above_chord(bid: Floats, chance: Floats, corners: int, next_bid: float, nex
     return bool(rise * (next_chance - chance[before]) >= next_rise * (chance[last] - chance[before]))
 
 
-@kernel
-def _least_missed(bid: Floats, chance: Floats, last: int) -> int:
-    """A corner is missed most at the worth where its two neighbours bring the same surplus."""
-    least, smallest_loss = 1, np.inf
+@inlined
+def _thin(bid: Floats, chance: Floats, corners: int, loss: Floats, before: Integers, after: Integers) -> None:
+    """Drop the least missed corners one by one, and move the rest to the front. The others are scratch."""
+    last = corners - 1
+    for corner in range(corners):
+        before[corner], after[corner] = corner - 1, corner + 1
     for corner in range(1, last):
-        before, after = corner - 1, corner + 1
-        worth = (bid[after] * chance[after] - bid[before] * chance[before]) / (chance[after] - chance[before])
-        loss = ((worth - bid[corner]) * chance[corner] - (worth - bid[before]) * chance[before]) / worth
-        if loss < smallest_loss:
-            least, smallest_loss = corner, loss
-    return least
+        loss[corner] = _loss(bid, chance, corner - 1, corner, corner + 1)
+    for _ in range(last - POINTS):
+        least, smallest = after[0], np.inf
+        for corner in range(1, last):
+            least, smallest = (corner, loss[corner]) if loss[corner] < smallest else (least, smallest)
+        low, high = before[least], after[least]
+        after[low], before[high], loss[least] = high, low, np.inf
+        if low > 0:
+            loss[low] = _loss(bid, chance, before[low], low, high)
+        if high < last:
+            loss[high] = _loss(bid, chance, low, high, after[high])
+    corner = 0
+    for place in range(1, POINTS + 1):
+        corner = after[corner]
+        bid[place], chance[place] = bid[corner], chance[corner]
+
+
+@inlined
+def _loss(bid: Floats, chance: Floats, low: int, corner: int, high: int) -> float:
+    """A corner is missed most at the worth where its two neighbours bring the same surplus."""
+    worth = (bid[high] * chance[high] - bid[low] * chance[low]) / (chance[high] - chance[low])
+    return float(((worth - bid[corner]) * chance[corner] - (worth - bid[low]) * chance[low]) / worth)
 
 
 @kernel

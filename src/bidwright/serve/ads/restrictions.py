@@ -8,7 +8,7 @@ import msgspec
 from bidwright.serve.ads.ad import Ad
 from bidwright.serve.ads.fit import Shape
 from bidwright.serve.ads.markup import is_secure
-from bidwright.serve.ads.sets import EVERY_AD, AdSet, Index, ads_that, host_of, with_parents
+from bidwright.serve.ads.sets import AdSet, Index, ads_that, host_of, with_parents
 from bidwright.serve.openrtb.native import parse_native
 from bidwright.serve.openrtb.request import BidRequest, Deal, Impression, Media, Native, Texts
 
@@ -36,19 +36,14 @@ class Restrictions:
         self._of_domains = lru_cache(_REMEMBERED)(self._ads_of_domains)
 
     def by_category(self, request: BidRequest) -> AdSet:
-        if not (request.bcat or request.acat):
-            return EVERY_AD
         # In another taxonomy, there is no telling whether an ad is blocked.
         return self._by_categories(request.bcat, request.acat) if request.cattax in (0, _TAXONOMY) else 0
 
     def by_advertiser(self, request: BidRequest) -> AdSet:
-        blocked = self._of_domains(request.badv) if request.badv else 0
-        return ~(
-            blocked | self._bundles.listing_any(map(str.lower, request.bapp)) if request.bapp else blocked
-        )
+        return ~(self._of_domains(request.badv) | self._bundles.listing_any(map(str.lower, request.bapp)))
 
     def by_language(self, request: BidRequest) -> AdSet:
-        return self._languages.admitting(*map(str.lower, request.wlang)) if request.wlang else EVERY_AD
+        return self._languages.admitting(*map(str.lower, request.wlang))
 
     def by_format(self, impression: Impression) -> AdSet:
         ads = self._fitting("banner", impression.banner) if impression.banner else 0

@@ -11,10 +11,10 @@ from bidwright.arrays import Integers
 from bidwright.bidding.shading.win_curves import NO_WIN_CURVES, WinCurves
 from bidwright.clicks import Scored
 from bidwright.prices.distributions import Distributions
+from bidwright.serve.engine.calls import Offer
 from bidwright.serve.engine.contest import BID, CANDIDATE, OFFER, choose, place
 from bidwright.serve.engine.desk import Funds
 from bidwright.serve.engine.lineup import Lineup
-from bidwright.serve.engine.offers import Offer
 from bidwright.serve.engine.scoring import Scorer, curves_of
 
 _LONGEST_WAIT_S = 300

@@ -27,6 +27,10 @@ PACE = np.dtype(
         ("stretch_ends", "f8"),
         ("max_bid", "i8"),
         ("cap", "f8"),  # the cost cap, in nanos per unit of value
+        (
+            "is_final",
+            "?",
+        ),  # whether `limit` is the budget, against which the ledger counts open bids in full
         ("shades", "?"),
         ("prepared", "?"),  # whether a NumPy rule has priced the candidates already
     ],
@@ -78,9 +82,14 @@ def money_left(desk: Desk, funds: Funds, slot: int) -> int:
 
 @kernel
 def progress_of(desk: Desk, funds: Funds, slot: int, number: int, auctions_left: float) -> Progress:
-    """A worker paces its share of the money over its share of the traffic."""
-    pace, share = desk.pace[0], funds.traffic_share
-    budget, left = pace.budget / NANOS_PER_UNIT, max(money_left(desk, funds, slot), 0) / NANOS_PER_UNIT
+    """A worker paces its share of the money over its share of the traffic.
+
+    Bidding slows once less is left than open bids reserve. Pacing as if that much more were left reaches this
+    point sooner, with time still to spend the rest.
+    """
+    pace, share, nanos = desk.pace[0], funds.traffic_share, max(money_left(desk, funds, slot), 0)
+    nanos += pace.is_final * min(int(funds.reserved[slot] * (1 - funds.cost_share[slot]) / share), nanos)
+    budget, left = pace.budget / NANOS_PER_UNIT, min(nanos, pace.budget) / NANOS_PER_UNIT
     return Progress(budget * share, left * share, number - pace.opened, auctions_left)
 
 

@@ -17,10 +17,8 @@ from bidwright.errors import InputError
 from bidwright.features.encoder import CONSTANT, Encoder
 from bidwright.features.fields import Field
 from bidwright.serve.ads.ad import Ad
+from bidwright.serve.engine.calls import Row
 from bidwright.serve.engine.columns import AD_COLUMNS, Columns
-
-Row = tuple[Any, ...]
-"""An offer's value for each of `Columns.names`."""
 
 _REMEMBERED = 2**16
 

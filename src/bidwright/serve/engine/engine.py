@@ -10,11 +10,12 @@ from bidwright.arrays import Integers
 from bidwright.clicks.tracking import Tracker
 from bidwright.money import NANOS_PER_CPM
 from bidwright.serve.engine.batch import Batch
+from bidwright.serve.engine.calls import Call, Offer
 from bidwright.serve.engine.columns import AD_COLUMNS
 from bidwright.serve.engine.contest import VERDICTS
 from bidwright.serve.engine.desk import Funds
 from bidwright.serve.engine.lineup import Lineup
-from bidwright.serve.engine.offers import Call, Offer, OfferFinder, is_capped
+from bidwright.serve.engine.offers import OfferFinder, is_capped
 from bidwright.serve.engine.replies import write_bid, write_reply
 from bidwright.serve.ledger import Ledger, Notice, Token
 from bidwright.serve.metrics import Counts

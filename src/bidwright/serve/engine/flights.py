@@ -1,8 +1,9 @@
 """A live campaign's flight, terms and strategy, made as a backtest makes them."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from zoneinfo import ZoneInfo
 
 from bidwright.backtest.briefing import brief_by_clock
@@ -13,9 +14,13 @@ from bidwright.bidding.catalog import find_strategy
 from bidwright.budget import Flight, Terms, TrafficHistory
 from bidwright.budget.dayparts import parse_dayparts
 from bidwright.budget.flight import seconds_of
+from bidwright.errors import InputError
 from bidwright.logs import ReadOptions
 from bidwright.money import to_nanos
 from bidwright.serve.config import Campaign
+
+if TYPE_CHECKING:
+    from bidwright.planning import Rounds
 
 SEASON_S = 28 * 86_400
 """A flight that lacks a start or an end is planned this long at a time."""
@@ -38,19 +43,41 @@ class Commission:
         return cls(
             _flight(campaign.start, campaign.end, zone, now // SEASON_S * SEASON_S),
             campaign.targeting.dayparts,
-            (campaign.budget, campaign.daily_budget, campaign.pacing, campaign.planner, campaign.max_bid),
+            (
+                campaign.budget,
+                campaign.daily_budget,
+                campaign.pacing,
+                campaign.planner,
+                campaign.planner_history,
+                campaign.max_bid,
+            ),
             (campaign.strategy, campaign.goal, campaign.cost_cap),
         )
 
 
-def terms_of(campaign: Campaign) -> Terms:
+def terms_of(campaign: Campaign, earlier: "Rounds | None") -> Terms:
     return Terms(
         total=None if campaign.budget is None else to_nanos(campaign.budget),
         daily=None if campaign.daily_budget is None else to_nanos(campaign.daily_budget),
         pacing=campaign.pacing,
         dayparts=parse_dayparts(campaign.targeting.dayparts),
         planner=campaign.planner,
+        earlier_rounds=earlier,
     )
+
+
+def earlier_rounds(name: str, campaign: Campaign, own_log: str) -> "Rounds | None":
+    """The bidder's own log may not have the campaign yet. Any other history must be usable."""
+    if campaign.planner_history is None:
+        return None
+    from bidwright.planning import read_history
+
+    reading = ReadOptions(timezone=campaign.timezone or "UTC")
+    if campaign.planner_history != own_log:
+        return read_history(campaign.planner_history, reading=reading).rounds
+    with suppress(InputError):
+        return read_history(own_log, campaign=name, reading=reading).rounds
+    return None
 
 
 def start_bidder(campaign: Campaign, flight: Flight, terms: Terms, past: Past) -> Bidder | BatchBidder:

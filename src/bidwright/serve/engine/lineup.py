@@ -1,5 +1,6 @@
 """Everything that is made from one version of a config."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -15,13 +16,13 @@ from bidwright.errors import InputError
 from bidwright.serve.ads.ad import ads_of
 from bidwright.serve.ads.markup import markup_of
 from bidwright.serve.ads.restrictions import Restrictions
-from bidwright.serve.ads.sets import AdSet, Index, ads_that, numbers_in
+from bidwright.serve.ads.sets import AdSet, Index, numbers_in
 from bidwright.serve.ads.targeting import Targets
 from bidwright.serve.config import Config
 from bidwright.serve.config.keys import google_keys
 from bidwright.serve.engine.calendar import Calendar
 from bidwright.serve.engine.columns import Columns
-from bidwright.serve.engine.flights import SEASON_S, Commission
+from bidwright.serve.engine.flights import SEASON_S, Commission, earlier_rounds
 from bidwright.serve.engine.library import Library
 from bidwright.serve.engine.pacer import Pacer
 from bidwright.serve.engine.pacers import Pacers
@@ -51,7 +52,8 @@ class Lineup:
         self.slot_of_ad, self.public_url = np.array(self._slot_of), config.server.public_url
         self.slots = {name: slot for slot, name in enumerate(config.campaigns)}
         self.targets, self.restrictions = Targets(self.ads), Restrictions(self.ads, self.public_url)
-        self.capped = ads_that(self.ads, lambda ad: ad.campaign.frequency_caps)
+        caps = [cap.impressions for each in config.campaigns.values() for cap in each.frequency_caps]
+        self.lowest_cap = min(caps, default=math.inf)
         self.audiences = self.library.audiences(config.audiences)
         self.columns = Columns(config.features)
         self.rates = config.rates | {config.currency: 1.0}
@@ -63,7 +65,6 @@ class Lineup:
         folders = list(dict.fromkeys(campaign.model for campaign in config.campaigns.values()))
         self.scorers = [self._scorer(folder) for folder in folders]
         self.scorer_of_slot = np.array([folders.index(each.model) for each in config.campaigns.values()])
-        self.uses_histories = any(scorer.uses_history for scorer in self.scorers)
 
         self._earlier = dict(zip(previous.slots, previous.pacers.all, strict=True)) if previous else {}
         pacers = [self._pacer(name, now) for name in config.campaigns]
@@ -104,7 +105,11 @@ class Lineup:
         campaign, old = self.config.campaigns[name], self._earlier.get(name)
         with _blaming(name):
             commission, past = Commission.of(campaign, now), self.library.past(campaign)
-            return old if old and old.commission == commission else Pacer(campaign, commission, past, now)
+            if old and old.commission == commission:
+                return old
+            return Pacer(
+                campaign, commission, past, now, earlier_rounds(name, campaign, self.config.server.log)
+            )
 
     def _by_campaign(self, ads: AdSet) -> ByCampaign:
         groups = groupby(numbers_in(ads), self._slot_of.__getitem__)

@@ -2,6 +2,7 @@
 
 import math
 from datetime import datetime, time
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -26,10 +27,20 @@ from bidwright.serve.engine.desk import (
 from bidwright.serve.engine.flights import Commission, Past, start_bidder, terms_of
 from bidwright.serve.engine.results import Results
 
+if TYPE_CHECKING:
+    from bidwright.planning import Rounds
+
 
 class Pacer:
-    def __init__(self, campaign: Campaign, commission: Commission, past: Past, now: float) -> None:
-        self.commission, self.terms, self._since = commission, terms_of(campaign), now
+    def __init__(
+        self,
+        campaign: Campaign,
+        commission: Commission,
+        past: Past,
+        now: float,
+        earlier: "Rounds | None" = None,
+    ) -> None:
+        self.commission, self.terms, self._since = commission, terms_of(campaign, earlier), now
         self.bidder = start_bidder(campaign, commission.flight, self.terms, past)
         self.results = Results()
         self.progress = Progress(0.0, 0.0, 0, 1.0)
@@ -127,8 +138,8 @@ class Pacer:
             # Other workers may have spent today before this one saw the day's first auction.
             spent = before_today if edges[self._stretch] <= midnight else int(funds.spent[slot])
             totals = Totals(spent, float(funds.value[slot]), int(pace["seen"]))
-            budget, self._until, pace["threshold"], _ = self._schedule.open(self._stretch, totals)
-            pace["budget"], pace["limit"] = budget, spent + budget
+            budget, self._until, pace["threshold"], period_left = self._schedule.open(self._stretch, totals)
+            pace["budget"], pace["limit"], pace["is_final"] = budget, spent + budget, budget == period_left
         pace["opened"], pace["stretch_ends"] = pace["seen"], edges[self._stretch + 1]
 
     def _desk(self) -> Desk:

@@ -9,8 +9,8 @@ from bidwright.serve.ads.ad import Ad
 from bidwright.serve.ads.fit import protocol_for
 from bidwright.serve.ads.markup import BILL_URL, CLICK_URL
 from bidwright.serve.config import AudioAd
+from bidwright.serve.engine.calls import Call, Offer
 from bidwright.serve.engine.lineup import Lineup
-from bidwright.serve.engine.offers import Call, Offer
 from bidwright.serve.ledger import Token
 from bidwright.serve.openrtb.response import Bid, BidResponse, SeatBid
 from bidwright.serve.signers import Signers

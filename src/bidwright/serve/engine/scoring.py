@@ -1,7 +1,6 @@
 """What each candidate is worth and what it may cost: by a folder of models, or else by a campaign's prior."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +16,9 @@ from bidwright.models import Models
 from bidwright.money import cpm_to_nanos
 from bidwright.prices.distributions import Distributions
 from bidwright.serve.ads.ad import Ad
+from bidwright.serve.engine.calls import Row
 from bidwright.serve.engine.columns import Columns
-from bidwright.serve.engine.encoding import LiveEncoder, Row
+from bidwright.serve.engine.encoding import LiveEncoder
 
 _PRIOR_VARIANCE, _PRIOR_DRIFT = 1.0, 0.1
 """Of a prior's logit: how unsure it is at first, and how far it wanders in a day."""
@@ -72,9 +72,7 @@ class Scorer:
         else:
             ids, history = self._click_ids.encode(rows, of_row, ads, now), None
             if self.uses_history:
-                parts = live_histories(
-                    users, [datetime.fromtimestamp(now, UTC)] * len(users), self.click.encoder
-                )
+                parts = live_histories(users, [now] * len(users), self.click.encoder)
                 history = History(*(part.take(of_row, 0) for part in parts))  # type: ignore[arg-type]
             scored = Scored(ids, self.click.logits(Inputs(ids, history)))
         pctr = self.tracker.pctr(scored) if self.tracker else expit(scored.logits)

@@ -174,7 +174,8 @@ class Ledger:
         self._now = now
         for notice in heard:
             self._tell(notice)
-        return freed or not self._joined
+        gave_back = any(ask.day != self._days.get(ask.campaign) for ask in renewal.asks)
+        return freed or gave_back or not self._joined
 
     def _renewal(self, now: float) -> Renewal:
         leases = self._leases

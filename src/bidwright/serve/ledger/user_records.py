@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from bidwright.features.history import KEPT
+from bidwright.features.history import UserHistory
 from bidwright.serve.ledger.backend import Backend
 from bidwright.serve.ledger.notices import Notice
 from bidwright.serve.ledger.transaction import Transaction, entry_keys
@@ -21,24 +21,17 @@ CHANGED_USERS = "changed_users"
 
 _READ_AT_ONCE = 2_000
 
-_Events = list[tuple[float, tuple[int, ...]]]
 
-
-class UserRecord(msgspec.Struct, array_like=True):
+class UserRecord(msgspec.Struct, array_like=True, gc=False):
     updated: float = 0.0
     shown: dict[str, list[float]] = {}
     """Rising times of each campaign's latest impressions."""
-    counts: list[int] = msgspec.field(default_factory=lambda: [0, 0])
-    events: tuple[_Events, _Events] = msgspec.field(default_factory=lambda: ([], []))
-    """The times and contexts of the latest impressions and of the latest clicks."""
+    history: UserHistory = msgspec.field(default_factory=UserHistory)
 
     def add(self, notice: Notice) -> None:
         token, click = notice.token, notice.kind == "click"
         self.updated = max(self.updated, notice.time)
-        self.counts[click] += 1
-        event = (notice.time if click else token.time, token.context)
-        insort(self.events[click], event, key=lambda known: known[0])
-        del self.events[click][: -KEPT[click]]
+        self.history.add(notice.time if click else token.time, token.context, click=click)
         if not click:
             insort(self.shown.setdefault(token.campaign, []), token.time)
             oldest = self.updated - USER_LIFETIME_S

@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection
-from datetime import UTC, datetime
 
 from bidwright.features.history import UserHistory
 from bidwright.serve.ledger.notices import release_time
@@ -21,32 +20,28 @@ _Pair = tuple[str, str]
 class UserState:
     """One user's record at the moment of `Users.get`, and this worker's bids for them as they come."""
 
-    __slots__ = ("_open_bids", "_record", "_user")
+    __slots__ = ("_open_bids", "_shown", "_user", "history")
 
-    def __init__(self, user: str, record: UserRecord, open_bids: dict[_Pair, int]) -> None:
-        self._user, self._record, self._open_bids = user, record, open_bids
+    def __init__(self, user: str, record: UserRecord, open_bids: dict[str, dict[str, int]]) -> None:
+        self._user, self._shown, self._open_bids = user, record.shown, open_bids
+        self.history: UserHistory = record.history
 
     def impressions(self, campaign: str, since: float) -> int:
         """The campaign's impressions after `since`, and its noted bids that may yet become impressions."""
-        times = self._record.shown.get(campaign)
+        times = self._shown.get(campaign)
         count = len(times) - bisect_right(times, since) if times else 0
-        return count + self._open_bids.get((self._user, campaign), 0)
+        return count + self._open_bids.get(self._user, _NO_BIDS).get(campaign, 0)
 
-    @property
-    def history(self) -> UserHistory:
-        """Built anew at each use, with times in UTC."""
-        if self._record is _NO_RECORD:
-            return _NO_HISTORY
-        history = UserHistory()
-        for click, events in enumerate(self._record.events):
-            for time, context in events:
-                history.add(datetime.fromtimestamp(time, UTC), list(context), click=bool(click))
-        history.counts = self._record.counts
-        return history
+    def most_impressions(self) -> int:
+        """No campaign's `impressions` are more, so a higher cap needs no look."""
+        bids = self._open_bids.get(self._user)
+        return (max(map(len, self._shown.values())) if self._shown else 0) + (
+            max(bids.values()) if bids else 0
+        )
 
 
 _NO_RECORD = UserRecord()
-_NO_HISTORY = UserHistory()
+_NO_BIDS: dict[str, int] = {}
 
 
 class Users:
@@ -61,7 +56,7 @@ class Users:
         self._records: OrderedDict[str, str] = OrderedDict()
         self._holds_all = True
         self._missed: set[str] = set()
-        self._open_bids: dict[_Pair, int] = {}
+        self._open_bids: dict[str, dict[str, int]] = {}
         self._expiring: defaultdict[int, dict[int, _Pair]] = defaultdict(dict)
         self._noted = 0
         self._now = 0.0
@@ -83,8 +78,9 @@ class Users:
     def note_bid(self, user: str, campaign: str, serial: int, expires: float) -> None:
         """Count a bid as an impression until its loss, bill or expiry."""
         if user and self._noted < MAX_OPEN_BIDS:
-            self._expiring[release_time(expires)][serial] = pair = (user, campaign)
-            self._open_bids[pair] = self._open_bids.get(pair, 0) + 1
+            self._expiring[release_time(expires)][serial] = (user, campaign)
+            bids = self._open_bids.setdefault(user, {})
+            bids[campaign] = bids.get(campaign, 0) + 1
             self._noted += 1
 
     def resolve_bid(self, serial: int, expires: float) -> None:
@@ -115,5 +111,8 @@ class Users:
 
     def _forget(self, pair: _Pair) -> None:
         self._noted -= 1
-        if left := self._open_bids.pop(pair) - 1:
-            self._open_bids[pair] = left
+        bids = self._open_bids[pair[0]]
+        if left := bids.pop(pair[1]) - 1:
+            bids[pair[1]] = left
+        elif not bids:
+            del self._open_bids[pair[0]]

@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 
 from bidwright.arrays import Floats
-from bidwright.backtest.scored import price_nanos, refusal_to_replay, seconds, uncertain_prices
+from bidwright.backtest.scored import is_uncertain, price_nanos, refusal_to_replay, seconds
 from bidwright.errors import InputError
 from bidwright.features.history import ASSUMED_CLICK_DELAY_US
 from bidwright.logs import AuctionLog, LogSource, ReadOptions, read_log
@@ -106,7 +106,7 @@ class _Player:
         log, prices = self._log, price_nanos(self._log)
         if log.has("floor"):
             prices = np.maximum(prices, cpm_to_nanos(log.frame["floor"].to_numpy()))
-        is_known = ~np.isin(np.arange(len(log)), uncertain_prices(log)[0])
+        is_known = ~log.frame.select(is_uncertain(log)).to_series().to_numpy()
         columns = self._times.tolist(), prices.tolist(), is_known.tolist()
         return zip(log.frame.iter_rows(named=True), *columns, strict=True)
 

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from urllib.parse import parse_qsl
 
 from bidwright.serve.config import Exchange
-from bidwright.serve.engine.offers import Call
+from bidwright.serve.engine.calls import Call
 from bidwright.serve.ledger import Kind, StoreUnavailable
 from bidwright.serve.notices import landing_of, read_notice
 from bidwright.serve.openrtb.request import MalformedRequestError, parse_request
