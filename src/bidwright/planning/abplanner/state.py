@@ -42,5 +42,9 @@ def act(states: Floats, actions: Floats) -> Floats:
 def action_behind(states: Floats, plans: Floats, means: Floats) -> Floats:
     """Of the actions that lead from these states to these plans, the one nearest to the policy's mean."""
     moves, funded = plans - plan_of(states), plans > 0
-    moves += mean_where(means - moves, funded, -1, 0.0)[..., None]
+    # Any constant may be added, and an unfunded stage may be pushed lower. Each pass settles at least one.
+    held = np.ones_like(funded)
+    for _ in range(plans.shape[-1]):
+        moves += mean_where(means - moves, held, -1, 0.0)[..., None]
+        held = funded | (moves < means)
     return np.where(funded, moves, np.minimum(moves, means))

@@ -59,11 +59,13 @@ def _rehearsed(cohort: Cohort, bidder: LowLevel, rng: np.random.Generator) -> tu
             value[..., level] += team.bid(stages, whole.sum(axis=1), whole * _SHARES[level]).value[:, 0]
         cost, auctions = cost + whole, auctions + draw.counts
     steps = np.diff(_SHARES)
-    slopes = np.diff(value) / steps / cost.clip(min=1e-30)[..., None]
-    hull = np.apply_along_axis(
-        lambda row: isotonic_regression(row, weights=steps, increasing=False).x, 2, slopes
-    )
+    hull = np.apply_along_axis(concave_slopes, 2, np.diff(value) / cost.clip(min=1e-30)[..., None], steps)
     return (cost / auctions.clip(min=1))[..., None] * steps, hull
+
+
+def concave_slopes(rises: Floats, widths: Floats) -> Floats:
+    """Those of the lowest concave curve that lies nowhere below this one."""
+    return isotonic_regression(rises / widths, weights=widths, increasing=False).x
 
 
 def _cells(draw: Draw) -> np.typing.NDArray[np.intp]:
