@@ -1,8 +1,11 @@
 """What the engine asks of a cluster, beyond what any `Executor` offers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from concurrent.futures import Executor
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 class Cluster(Executor, ABC):
@@ -24,3 +27,8 @@ class Cluster(Executor, ABC):
 def shared(executor: Executor, value: object) -> Any:
     """An argument for many tasks, none of which changes it."""
     return executor.share(value) if isinstance(executor, Cluster) else value
+
+
+def called(cluster: Cluster | None, task: Callable[..., T], *arguments: object) -> T:
+    """The task's result, from a worker if there is a cluster."""
+    return task(*arguments) if cluster is None else cluster.submit(task, *arguments).result()

@@ -1,5 +1,6 @@
 """Progress bars for long work."""
 
+import threading
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
@@ -13,5 +14,7 @@ _STDERR = Console(stderr=True)
 
 def track(steps: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     """Yield `steps` under a bar on standard error. Draws nothing unless that is a terminal."""
-    with Progress(console=_STDERR, transient=True, disable=not _STDERR.is_terminal) as bar:
+    # Bars of several threads would draw over each other.
+    shown = _STDERR.is_terminal and threading.current_thread() is threading.main_thread()
+    with Progress(console=_STDERR, transient=True, disable=not shown) as bar:
         yield from bar.track(steps, total=total, description=description)

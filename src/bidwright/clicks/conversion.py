@@ -23,6 +23,7 @@ from bidwright.features.inputs import Inputs, LogInputs
 from bidwright.learning.examples import Examples
 from bidwright.logs.log import AuctionLog
 from bidwright.logs.shards import AnyLog, Matches, sharded
+from bidwright.parallel import Cluster, called
 from bidwright.progress import track
 
 _MAX_CLICKS = 100_000
@@ -64,7 +65,7 @@ class ConversionModel(msgspec.Struct, frozen=True):
 
 
 def fit_conversion_model(
-    log: AnyLog, *, seed: int = 0, previous: ConversionModel | None = None
+    log: AnyLog, *, seed: int = 0, previous: ConversionModel | None = None, cluster: Cluster | None = None
 ) -> ConversionModel | None:
     """Fit to the clicks of `log`, from `previous` if given. Returns `previous` if none of them converted."""
     if not (log.has("click") and log.has("conversion")):
@@ -89,7 +90,7 @@ def fit_conversion_model(
         start = _untrained(Encoder.fit(sample), clicks)
     else:
         start = msgspec.structs.replace(previous, encoder=previous.encoder.extended(sample))
-    return _fit(start, LogInputs(sample, start.encoder).of(rows), clicks)
+    return called(cluster, _fit, start, LogInputs(sample, start.encoder).of(rows), clicks)
 
 
 def _untrained(encoder: Encoder, clicks: _Clicks) -> ConversionModel:

@@ -16,6 +16,7 @@ from bidwright.features.history import History
 from bidwright.features.inputs import Inputs
 from bidwright.features.layout import Layout
 from bidwright.learning.examples import Examples
+from bidwright.parallel import Cluster
 from bidwright.progress import track
 
 if TYPE_CHECKING:
@@ -60,12 +61,20 @@ class Interactions(msgspec.Struct, frozen=True, dict=True):
     def scores(self, inputs: Inputs) -> Floats:
         return self._scores(self._predictor, inputs)
 
-    def fit(self, encoder: Encoder, examples: Examples, validation: Examples, seed: int) -> Self:
+    def fit(
+        self,
+        encoder: Encoder,
+        examples: Examples,
+        validation: Examples,
+        seed: int,
+        cluster: Cluster | None = None,
+    ) -> Self:
         """Train, and keep the pass that did best on `validation`."""
         from bidwright.learning.network import Predictor
 
         best, best_loss = self, np.inf
-        for epoch, network in enumerate(self._passes(encoder, examples, self.settings.max_epochs, seed), 1):
+        passes = self._passes(encoder, examples, self.settings.max_epochs, seed, cluster)
+        for epoch, network in enumerate(passes, 1):
             loss = validation.loss(self._scores(Predictor(network), validation.inputs))
             if loss < best_loss:
                 best, best_loss = self._holding(network, epoch), loss
@@ -73,13 +82,17 @@ class Interactions(msgspec.Struct, frozen=True, dict=True):
                 break
         return best
 
-    def refit(self, tuned: Self, encoder: Encoder, examples: Examples, seed: int) -> Self:
+    def refit(
+        self, tuned: Self, encoder: Encoder, examples: Examples, seed: int, cluster: Cluster | None = None
+    ) -> Self:
         """Train for as many passes as `tuned` took."""
-        for network in self._passes(encoder, examples, tuned.epochs, seed):
+        for network in self._passes(encoder, examples, tuned.epochs, seed, cluster):
             last = network
         return self._holding(last, tuned.epochs)
 
-    def _passes(self, encoder: Encoder, examples: Examples, count: int, seed: int) -> Iterator["Network"]:
+    def _passes(
+        self, encoder: Encoder, examples: Examples, count: int, seed: int, cluster: Cluster | None
+    ) -> Iterator["Network"]:
         from bidwright.learning.network import Batch, Optimiser, binary_loss, epochs
 
         settings = self.settings
@@ -89,7 +102,7 @@ class Interactions(msgspec.Struct, frozen=True, dict=True):
             settings.table_rate, settings.head_rate, settings.head_decay, settings.precision
         )
         network = self._build(encoder.size, seed)
-        passes = epochs(network, data, binary_loss, optimiser, settings.batch_size, seed)
+        passes = epochs(network, data, binary_loss, optimiser, settings.batch_size, seed, cluster)
         return track(islice(passes, count), f"Training {self.architecture}", count)
 
     def _scores(self, predict: "Predictor", inputs: Inputs) -> Floats:

@@ -13,6 +13,7 @@ from bidwright.features.inputs import Inputs
 from bidwright.learning.evidence import FIRST_PRECISION, fit_by_evidence
 from bidwright.learning.examples import Examples
 from bidwright.learning.linear import Gaussian, Regression, one_hot, sum_over
+from bidwright.parallel import Cluster
 
 _ROUNDS, _ROUNDS_FROM_A_GUESS = 5, 2
 _MIN_CROSS_COUNT = 5
@@ -44,7 +45,9 @@ class Logistic(msgspec.Struct, frozen=True, tag="logistic"):
         )
         return np.concatenate([sum_over(self.belief.mean, self._columns(ids, self.keys)) for ids in blocks])
 
-    def fit(self, encoder: Encoder, examples: Examples, guess: Self | None = None) -> Self:
+    def fit(
+        self, encoder: Encoder, examples: Examples, guess: Self | None = None, cluster: Cluster | None = None
+    ) -> Self:
         """Fit to `examples`, with what this model already knows as the prior. A good `guess` saves time."""
         guess, rounds = (guess, _ROUNDS_FROM_A_GUESS) if guess else (self, _ROUNDS)
         ids, crossed = examples.inputs.ids, self.crossed_slot is not None
@@ -54,7 +57,7 @@ class Logistic(msgspec.Struct, frozen=True, tag="logistic"):
             keys = np.unique(np.concatenate([keys, self.keys, guess.keys, pairs[counts >= _MIN_CROSS_COUNT]]))
         groups = encoder.field_of_id[keys % 2**_ID_BITS] + (keys >= 2**_ID_BITS) * (len(encoder.fields) + 1)
         design = one_hot(self._columns(ids, keys), len(keys))
-        regression = Regression(design, examples.labels, examples.weights, examples.offsets)
+        regression = Regression(design, examples.labels, examples.weights, examples.offsets, cluster)
         start = np.zeros(len(keys))
         start[np.searchsorted(keys, guess.keys)] = guess.belief.mean
         if len(self.keys):

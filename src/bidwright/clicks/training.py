@@ -25,6 +25,7 @@ from bidwright.learning.examples import Examples
 from bidwright.learning.provenance import Provenance
 from bidwright.logs.log import AuctionLog
 from bidwright.logs.shards import AnyLog, ShardedLog, sharded
+from bidwright.parallel import Cluster
 from bidwright.progress import track
 
 _DEFAULTS = NetworkSettings()
@@ -79,27 +80,35 @@ def fit_click_model(
     seed: int = 0,
     settings: NetworkSettings = _DEFAULTS,
     checkpoints: Checkpoints = NO_CHECKPOINTS,
+    cluster: Cluster | None = None,
 ) -> ClickFit:
-    """Train one of `CLICK_MODELS` on the impressions of `log`."""
+    """Train one of `CLICK_MODELS` on the impressions of `log`. A `cluster` shares the sample's rows."""
     check_name(name)
     log = sharded(log)
 
     def start(sample: Sample, sampled: AuctionLog) -> ClickModel:
         return untrained(name, Encoder.fit(sampled), log, sample, sampled, settings)
 
-    return _train(start, log, seed, checkpoints)
+    return _train(start, log, seed, checkpoints, cluster)
 
 
 def update_click_model(
-    model: ClickModel, log: AnyLog, *, seed: int = 0, checkpoints: Checkpoints = NO_CHECKPOINTS
+    model: ClickModel,
+    log: AnyLog,
+    *,
+    seed: int = 0,
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
+    cluster: Cluster | None = None,
 ) -> ClickFit:
     """Train `model` further on a new log, learning its new values. `model` itself is left as it is."""
     log = sharded(log)
     model.encoder.check(log.outline)
     model.check_new(log)
-    return _train(
-        lambda _, sampled: replace(model, encoder=model.encoder.extended(sampled)), log, seed, checkpoints
-    )
+
+    def start(_: Sample, sampled: AuctionLog) -> ClickModel:
+        return replace(model, encoder=model.encoder.extended(sampled))
+
+    return _train(start, log, seed, checkpoints, cluster)
 
 
 def _prepare(starting: Callable[[Sample, AuctionLog], ClickModel], log: ShardedLog, seed: int) -> _Lesson:
@@ -111,7 +120,11 @@ def _prepare(starting: Callable[[Sample, AuctionLog], ClickModel], log: ShardedL
 
 
 def _train(
-    starting: Callable[[Sample, AuctionLog], ClickModel], log: ShardedLog, seed: int, checkpoints: Checkpoints
+    starting: Callable[[Sample, AuctionLog], ClickModel],
+    log: ShardedLog,
+    seed: int,
+    checkpoints: Checkpoints,
+    cluster: Cluster | None,
 ) -> ClickFit:
     start, sample, inputs, provenance = checkpoints.step(
         "click sample", _Lesson, lambda: _prepare(starting, log, seed)
@@ -125,7 +138,9 @@ def _train(
     tuned, shares = checkpoints.step(
         "click tuning",
         _Tuned,
-        lambda: _tune(start, examples.take(~later), examples.take(later), sample.weights[later], seed),
+        lambda: _tune(
+            start, examples.take(~later), examples.take(later), sample.weights[later], seed, cluster
+        ),
     )
     scores = tuned.part_scores(examples.inputs.take(later))
     tuned = replace(tuned, calibration=tuned.calibration.refined(scores, *truth))
@@ -137,7 +152,7 @@ def _train(
     lasting = lasting_part(change)
     everything = examples.shifted(np.where(later, lasting, 0.0))
     model = checkpoints.step(
-        "click model", ClickModel, lambda: _refit(start, tuned, shares, everything, seed)
+        "click model", ClickModel, lambda: _refit(start, tuned, shares, everything, seed, cluster)
     )
     calibration = replace(tuned.calibration, intercept=tuned.calibration.intercept - change + lasting)
     model = replace(model, calibration=calibration, provenance=(*start.provenance, provenance))
@@ -146,10 +161,16 @@ def _train(
 
 
 def _tune(
-    start: ClickModel, training: Examples, validation: Examples, true_weights: Floats, seed: int
+    start: ClickModel,
+    training: Examples,
+    validation: Examples,
+    true_weights: Floats,
+    seed: int,
+    cluster: Cluster | None,
 ) -> _Tuned:
     """The model fitted to the earlier rows."""
-    linear = tuple(part.fit(start.encoder, training) for part in track(start.linear, "Training logistic"))
+    parts = track(start.linear, "Training logistic")
+    linear = tuple(part.fit(start.encoder, training, cluster=cluster) for part in parts)
     blend = Calibration(start.calibration.intercept, start.calibration.slopes[: len(linear)])
     model = replace(start, linear=linear, interactions=None, calibration=blend)
     scores = model.part_scores(validation.inputs)
@@ -160,20 +181,27 @@ def _tune(
 
     training = training.shifted(model.part_scores(training.inputs) @ shares)
     validation = validation.shifted(scores @ shares)
-    network = start.interactions.fit(start.encoder, training, validation, seed)
+    network = start.interactions.fit(start.encoder, training, validation, seed, cluster)
     gain = validation.loss(np.zeros(len(scores))) - validation.loss(network.scores(validation.inputs))
     if start.name == "auto" and not start.provenance and gain < _MIN_GAIN_NATS:
         return _Tuned(model, shares)
     return _Tuned(replace(start, linear=linear, interactions=network), shares)
 
 
-def _refit(start: ClickModel, tuned: ClickModel, shares: Floats, examples: Examples, seed: int) -> ClickModel:
+def _refit(
+    start: ClickModel,
+    tuned: ClickModel,
+    shares: Floats,
+    examples: Examples,
+    seed: int,
+    cluster: Cluster | None,
+) -> ClickModel:
     """The model fitted to all the rows, in the way that did best on the later ones."""
     pairs = track(zip(start.linear, tuned.linear, strict=True), "Refitting logistic", len(shares))
-    linear = tuple(part.fit(start.encoder, examples, guess) for part, guess in pairs)
+    linear = tuple(part.fit(start.encoder, examples, guess, cluster) for part, guess in pairs)
     model = replace(tuned, linear=linear, interactions=None)
     if start.interactions and tuned.interactions:
         examples = examples.shifted(model.part_scores(examples.inputs) @ shares)
-        network = start.interactions.refit(tuned.interactions, start.encoder, examples, seed)
+        network = start.interactions.refit(tuned.interactions, start.encoder, examples, seed, cluster)
         model = replace(model, interactions=network)
     return model

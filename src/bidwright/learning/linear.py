@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
 from bidwright.arrays import Floats
+from bidwright.learning.design import Design, design_of
+from bidwright.parallel import Cluster
 
 _MAX_NEWTON_STEPS = 30
 _MAX_CG_STEPS = 50
@@ -49,24 +51,25 @@ class Regression:
     labels: Floats
     weights: Floats
     offsets: Floats
+    cluster: Cluster | None = None
 
     def posterior(self, prior: Gaussian, start: Floats | None = None, tolerance: float = 0.1) -> Gaussian:
         """The mode, with the Hessian's diagonal as precision. Stops at a gain under `tolerance` nats."""
         mean = prior.mean if start is None else start
-        logits = self.design @ mean + self.offsets
+        logits = self._rows.times(mean) + self.offsets
         cost = self._cost(logits, mean, prior)
         for _ in range(_MAX_NEWTON_STEPS):
             residuals = self.weights * (expit(logits) - self.labels)
-            gradient = self._transposed @ residuals + prior.precision * (mean - prior.mean)
+            gradient = self._rows.sums(residuals) + prior.precision * (mean - prior.mean)
             step = self._solve(self._curvature(logits), prior.precision, -gradient)
-            change, length = self.design @ step, 1.0
+            change, length = self._rows.times(step), 1.0
             while (new_cost := self._cost(logits + length * change, mean + length * step, prior)) > cost:
                 length /= 2
             mean, logits = mean + length * step, logits + length * change
             cost, gain = new_cost, cost - new_cost
             if gain < tolerance:
                 break
-        return Gaussian(mean, prior.precision + self._squares @ self._curvature(logits))
+        return Gaussian(mean, prior.precision + self._rows.diagonal(self._curvature(logits)))
 
     def _curvature(self, logits: Floats) -> Floats:
         probabilities = expit(logits)
@@ -75,11 +78,11 @@ class Regression:
 
     def _solve(self, curvature: Floats, precision: Floats, target: Floats) -> Floats:
         """Roughly H⁻¹ target for the Hessian H, by conjugate gradients on H scaled to a unit diagonal."""
-        scale = 1 / np.sqrt(self._squares @ curvature + precision)
+        scale, curved = 1 / np.sqrt(self._rows.diagonal(curvature) + precision), self._rows.hessian(curvature)
 
         def product(vector: Floats) -> Floats:
             vector = scale * vector
-            result: Floats = self._transposed @ (curvature * (self.design @ vector)) + precision * vector
+            result: Floats = curved(vector) + precision * vector
             result *= scale
             return result
 
@@ -92,12 +95,5 @@ class Regression:
         return float(np.sum(self.weights * log_loss(logits, self.labels)) + penalty)
 
     @cached_property
-    def _transposed(self) -> csc_array:
-        return self.design.T
-
-    @cached_property
-    def _squares(self) -> csc_array:
-        """The transpose with each entry squared, which gives the Hessian's diagonal."""
-        return csc_array(
-            (self.design.data**2, self.design.indices, self.design.indptr), self._transposed.shape
-        )
+    def _rows(self) -> Design:
+        return design_of(self.design, self.cluster)

@@ -15,7 +15,10 @@ import optax
 from jax import Array
 from numpy.typing import NDArray
 
+from bidwright.arrays import Integers
 from bidwright.features.fields import PADDING
+from bidwright.learning.replicas import passes_over
+from bidwright.parallel import Cluster
 
 Tree = Any
 """Arrays with one row for each example, in any nesting of tuples."""
@@ -49,6 +52,15 @@ class Optimiser(NamedTuple):
     head_decay: float
     precision: float
     """Of the normal prior on each number in the table."""
+
+
+class _Lesson(NamedTuple):
+    data: Batch
+    shares: NDArray[np.float32]
+    """For each id, the part of its prior that one use carries, so that a pass applies the whole once."""
+    loss: Callable[[Array, Tree], Array]
+    optimiser: Optimiser
+    batch_size: int
 
 
 class _State(NamedTuple):
@@ -85,21 +97,18 @@ def epochs(
     optimiser: Optimiser,
     batch_size: int,
     seed: int,
+    cluster: Cluster | None = None,
 ) -> Iterator[Network]:
     """Yield the network after each pass over `data`, without end. `loss` gives one number for each row."""
     rng, size = np.random.default_rng(seed), len(network.table)
-    # Each use of an id carries an equal share of its prior, so that a pass applies the whole prior once.
-    shares = jax.device_put(optimiser.precision / np.bincount(data.ids.ravel(), minlength=size).clip(min=1))
+    shares = optimiser.precision / np.bincount(data.ids.ravel(), minlength=size).clip(min=1)
+    lesson = _Lesson(data, shares.astype(np.float32), loss, optimiser, batch_size)
+    one_pass = passes_over(lesson, len(data.ids), _trained, _merged, cluster)
     adam = _adam(optimiser).init(network.head)
     squares, owners = jax.device_put((np.full(size, _FIRST_SQUARES, np.float32), np.zeros(size, np.int32)))
     state = _copy(_State(network, squares, owners, adam, network.head))
-    rows_a_call = batch_size * _BATCHES_A_CALL
     while True:
-        order = rng.permutation(len(data.ids))
-        for start in range(0, len(order), rows_a_call):
-            rows = order[start : start + rows_a_call]
-            batches = _take(data, rows, _BATCHES_A_CALL, batch_size)
-            state = _steps(state, batches, -(-len(rows) // batch_size), shares, optimiser, loss)
+        state = one_pass(state, rng.permutation(len(data.ids)))
         yield _copy(Network(state.network.table, state.average))
 
 
@@ -138,6 +147,26 @@ def _forward(structure: Any) -> Callable[[list[Array], Tree, Tree], Array]:
         return network.head(network.table[ids], ids, extras)
 
     return jax.jit(forward)
+
+
+def _trained(state: _State, lesson: _Lesson, order: Integers) -> _State:
+    """Uses up `state`."""
+    shares, size = jax.device_put(lesson.shares), lesson.batch_size
+    for start in range(0, len(order), size * _BATCHES_A_CALL):
+        rows = order[start : start + size * _BATCHES_A_CALL]
+        batches = _take(lesson.data, rows, _BATCHES_A_CALL, size)
+        state = _steps(state, batches, -(-len(rows) // size), shares, lesson.optimiser, lesson.loss)
+    return state
+
+
+def _merged(before: _State, replicas: Sequence[_State]) -> _State:
+    """The replicas' mean, except that an id moves by the mean of only those that met it."""
+    start, *ends = jax.device_get([before, *replicas])
+    mean = jax.tree.map(lambda *leaves: np.mean(leaves, axis=0).astype(leaves[0].dtype), *ends)
+    met = np.sum([end.squares > start.squares for end in ends], axis=0, dtype=np.float32).clip(min=1)
+    table = start.network.table + sum(end.network.table - start.network.table for end in ends) / met[:, None]
+    merged: _State = jax.device_put(mean._replace(network=Network(table, mean.network.head)))
+    return merged
 
 
 @partial(jax.jit, static_argnames="loss", donate_argnames="state")

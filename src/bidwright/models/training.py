@@ -1,9 +1,12 @@
 """Fitting every model that a log has labels for."""
 
-from concurrent.futures import Executor
+from collections.abc import Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
+from typing import TypeVar
 
 import polars as pl
 
@@ -24,11 +27,14 @@ from bidwright.logs.options import DEFAULTS
 from bidwright.logs.tables.files import files_of
 from bidwright.market.market import Ties
 from bidwright.models.bundle import Models, ModelSource, TrainingSummary, as_models
+from bidwright.parallel import Cluster
 from bidwright.prices import PriceModel, fit_price_model, update_price_model
 from bidwright.prices.observations import check_ties, has_prices
 from bidwright.prices.training import check_name as check_price_name
 from bidwright.prices.training import price_notes
 from bidwright.stores import locate, modified_ns, size_bytes
+
+T = TypeVar("T")
 
 NONE = "none"
 """The name that leaves a model out."""
@@ -59,6 +65,8 @@ def train(
 
     Training from files saves each step in the folder `checkpoints`, which for a long log is `out` by default.
     If it is killed, the same call takes up from there.
+
+    An `executor` reads the shards of a long log. If it is a cluster, it shares the fitting too.
     """
     previous = None if update is None else as_models(update)
     _check_names(click_model, price_model, *((previous.click, previous.price) if previous else (None, None)))
@@ -76,7 +84,8 @@ def train(
         log = open_log(source, workspace, reading, keep=lambda offered: set(offered) - unused)
         if checkpoints is None and len(log) < CHECKPOINTS_FROM_ROWS:
             steps = NO_CHECKPOINTS
-        models = _fit(log, click_model, price_model, ties, previous, seed, steps)
+        cluster = executor if isinstance(executor, Cluster) else None
+        models = _fit(log, click_model, price_model, ties, previous, seed, steps, cluster)
     if out is not None:
         models.save(out)
     steps.clear()
@@ -99,37 +108,46 @@ def _fit(
     previous: Models | None,
     seed: int,
     steps: Checkpoints,
+    cluster: Cluster | None,
 ) -> Models:
     click, conversion, price = (
         (previous.click, previous.conversion, previous.price) if previous else (None,) * 3
     )
 
     def fit_conversions() -> tuple[ConversionModel | None]:
-        return (fit_conversion_model(log, seed=seed, previous=conversion),)
+        return (fit_conversion_model(log, seed=seed, previous=conversion, cluster=cluster),)
 
     def fit_prices() -> PriceModel:
         if price:
             return update_price_model(price, log, ties=ties, seed=seed)
-        return fit_price_model(log, price_model, ties=ties, seed=seed)
+        return fit_price_model(log, price_model, ties=ties, seed=seed, cluster=cluster)
 
     # A model that was asked for by name, or is the only hope, is tried so that it says what it lacks.
     for_prices = price_model != NONE and (price_model != "auto" or click_model == NONE or has_prices(log))
     for_clicks = click_model != NONE and (click_model != "auto" or not for_prices or _clicks(log) > 0)
     fit, notes = None, list(log.outline.notes)
-    if for_clicks:
-        fit = (
-            update_click_model(click, log, seed=seed, checkpoints=steps)
-            if click
-            else fit_click_model(log, click_model, seed=seed, checkpoints=steps)
-        )
-        click = fit.model
-        [conversion] = steps.step("conversion model", tuple[ConversionModel | None], fit_conversions)
-        notes += _click_notes(log, click, conversion)
-    elif click_model != NONE and log.has("click"):
-        notes.append("The log has no clicks, so no click model was trained.")
-    if for_prices:
-        price = steps.step("price model", PriceModel, fit_prices)
-        notes += price_notes(price, log)
+    with ThreadPoolExecutor(2) as threads:
+
+        def begin(name: str, kind: type[T], work: Callable[[], T], wanted: bool) -> Callable[[], T]:
+            """On a cluster a step goes on beside the click model's. Otherwise it waits to be called."""
+            step = partial(steps.step, name, kind, work)
+            return threads.submit(step).result if cluster and wanted else step
+
+        conversions = begin("conversion model", tuple[ConversionModel | None], fit_conversions, for_clicks)
+        prices = begin("price model", PriceModel, fit_prices, for_prices)
+        if for_clicks:
+            fit = (
+                update_click_model(click, log, seed=seed, checkpoints=steps, cluster=cluster)
+                if click
+                else fit_click_model(log, click_model, seed=seed, checkpoints=steps, cluster=cluster)
+            )
+            click, [conversion] = fit.model, conversions()
+            notes += _click_notes(log, click, conversion)
+        elif click_model != NONE and log.has("click"):
+            notes.append("The log has no clicks, so no click model was trained.")
+        if for_prices:
+            price = prices()
+            notes += price_notes(price, log)
     if steps.resumed:
         notes.append(f"Training took up from an earlier run's checkpoints: {', '.join(steps.resumed)}.")
     return Models(click, conversion, _summary(log, click, conversion, price, fit, notes), price)

@@ -15,6 +15,7 @@ from bidwright.learning.provenance import Provenance
 from bidwright.logs.log import AuctionLog
 from bidwright.logs.shards import AnyLog, Matches, ShardedLog, sharded
 from bidwright.market.market import Ties
+from bidwright.parallel import Cluster, called
 from bidwright.prices.grid import Grid
 from bidwright.prices.kaplan_meier import kaplan_meier
 from bidwright.prices.model import PriceModel
@@ -53,12 +54,23 @@ def check_name(name: str) -> None:
 
 
 def fit_price_model(
-    log: AnyLog, name: str = "auto", *, ties: Ties | None = None, seed: int = 0
+    log: AnyLog,
+    name: str = "auto",
+    *,
+    ties: Ties | None = None,
+    seed: int = 0,
+    cluster: Cluster | None = None,
 ) -> PriceModel:
     """Train one of `PRICE_MODELS` on what the wins and losses of `log` show of its prices."""
     check_name(name)
     ties, rng = tie_rule(log, ties), np.random.default_rng(seed)
-    sample, seen = _draw_sample(sharded(log), ties, rng)
+    model = called(cluster, _fit, name, *_draw_sample(sharded(log), ties, rng), ties, rng, seed)
+    return msgspec.structs.replace(model, provenance=(_provenance(log, model.encoder),))
+
+
+def _fit(
+    name: str, sample: AuctionLog, seen: Observations, ties: Ties, rng: np.random.Generator, seed: int
+) -> PriceModel:
     grid = Grid.fit(seen)
     outcomes = Outcomes.of(seen, grid)
     encoder = Encoder((), CONSTANT + 1) if name == "kaplan-meier" else Encoder.fit(sample)
@@ -74,7 +86,7 @@ def fit_price_model(
         model = msgspec.structs.replace(model, network=network.fit(encoder.size, ids, outcomes, passes, seed))
     if choose := _SEGMENTS.get(name):
         model = msgspec.structs.replace(model, counts=choose(model, ids, outcomes, rng))
-    return msgspec.structs.replace(model, provenance=(_provenance(log, encoder),))
+    return model
 
 
 def update_price_model(
