@@ -194,14 +194,8 @@ class _Inquiry:
         return split.earlier
 
     def _leave_out_training_of(self, model: "ClickModel | PriceModel") -> None:
-        if not model.was_trained_on(self.split.replayed):
+        if (later := self.split.unseen_by(model)) is self.split:
             return
-        later = self.split.after(model.trained_until.timestamp()) if model.trained_until else None
-        if later is None:
-            raise InputError(
-                f"The model was trained on rows of {self.split.log.name}, so it would score them too well. "
-                "Backtest other auctions, or leave out --train and --model to have the log split."
-            )
         self.notes.append(
             f"The first {later.first:,} auctions are left out: they overlap the model's training."
         )

@@ -1,6 +1,7 @@
 """Turns a training log into what strategies may learn from it, for a replay or for a live flight."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from bidwright.arrays import Floats
@@ -10,7 +11,7 @@ from bidwright.backtest.sources import Goal, Sources
 from bidwright.backtest.training import PastAuctions
 from bidwright.budget import TrafficHistory
 from bidwright.errors import InputError
-from bidwright.logs import LogSource, ReadOptions, ShardedLog, Workspace
+from bidwright.logs import AuctionLog, LogSource, ReadOptions, ShardedLog, Workspace
 from bidwright.logs.shards import AnyLog, in_time_order
 
 if TYPE_CHECKING:  # Models take a second to import, so that waits until one is needed.
@@ -46,14 +47,15 @@ def past_auctions(
     """What strategies may learn from a training log, in time order, whose prices can be replayed."""
     scored = valuer.rehearsal(training) if valuer else training if training.has("pctr") else None
     past = PastAuctions.from_log(training, scored)
+    return replace(past, forecasts=partial(_forecasts, price_model, past.rehearsal, seed))
 
-    def forecasts(bids: Floats) -> tuple[Floats, Floats]:
-        from bidwright.backtest.pricing import forecast_by_value
 
-        model = price_model or fitted_price_model(past.rehearsal, seed)
-        return forecast_by_value(model, past.rehearsal, bids)
+def _forecasts(
+    model: "PriceModel | None", rehearsal: AuctionLog, seed: int, bids: Floats
+) -> tuple[Floats, Floats]:
+    from bidwright.backtest.pricing import forecast_by_value
 
-    return replace(past, forecasts=forecasts)
+    return forecast_by_value(model or fitted_price_model(rehearsal, seed), rehearsal, bids)
 
 
 def fitted_price_model(log: AnyLog, seed: int) -> "PriceModel":

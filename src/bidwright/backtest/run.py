@@ -68,7 +68,7 @@ def backtest(
     They are tuned on `train`, a log or RLB's totals. Click probabilities come from `model`, else from the
     log's `pctr` column, else from a `click_model` fitted to `train`. If something must be fitted and there
     is nothing to fit it to, the log is split by time. An `executor` reads and scores the shards of a
-    long log.
+    long log, and runs each strategy at each budget.
 
     The other arguments are the command's options of the same names: see docs/backtest.md and docs/pacing.md.
     """
@@ -102,12 +102,13 @@ def backtest(
     )
     must_tune = any(each.strategy.needs_training for each in named)
     with Workspace(executor) as workspace:
-        return _replay(
-            gather_evidence(sources, orders, rules, workspace, must_tune=must_tune), orders, rules, named
-        )
+        evidence = gather_evidence(sources, orders, rules, workspace, must_tune=must_tune)
+        return _replay(evidence, orders, rules, named, executor)
 
 
-def _replay(evidence: Evidence, orders: Orders, rules: Rules, named: list[NamedStrategy]) -> Backtest:
+def _replay(
+    evidence: Evidence, orders: Orders, rules: Rules, named: list[NamedStrategy], executor: Executor | None
+) -> Backtest:
     if not named:
         usual = map(find_strategy, USUAL_STRATEGIES)
         named = [each for each in usual if evidence.past or not each.strategy.needs_training]
@@ -115,7 +116,7 @@ def _replay(evidence: Evidence, orders: Orders, rules: Rules, named: list[NamedS
     stage = Stage.of(evidence, rules, orders.episode)
     scorecard = Scorecard(evidence.log, stage.market, evidence.flight)
     terms = orders.terms(evidence.cost * stage.share_of_log, evidence.flight)
-    first, *others = run_trials(stage, scorecard, named, terms)
+    first, *others = run_trials(stage, scorecard, named, terms, executor)
 
     first_price, money = stage.market.auctions.first_price, stage.money(terms[0])
     return Backtest(

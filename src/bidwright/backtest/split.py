@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,9 @@ from bidwright.budget.flight import Moment
 from bidwright.errors import InputError
 from bidwright.logs import AuctionLog
 from bidwright.logs.shards import ShardedLog, in_time_order
+
+if TYPE_CHECKING:
+    from bidwright.learning.provenance import Trained
 
 _TRAINING_SHARE = 2 / 3
 _FAIR_SHARES = (0.3, 0.9)
@@ -73,6 +76,18 @@ class Split:
         by_count = 0, first, _time_of(self.log, first)
         _, first, start = min(fair, key=lambda cut: (cut[0], -cut[2]), default=by_count)
         return replace(self, first=first, flight=replace(self.flight, start=start))
+
+    def unseen_by(self, model: "Trained") -> Self:
+        """Replay none of the model's training rows. This very split, if it has none."""
+        if not model.was_trained_on(self.replayed):
+            return self
+        later = self.after(model.trained_until.timestamp()) if model.trained_until else None
+        if later is None:
+            raise InputError(
+                f"The model was trained on rows of {self.log.name}, so it would score them too well. "
+                "Backtest other auctions, or leave out --train and --model to have the log split."
+            )
+        return later
 
     def after(self, time: float) -> Self | None:
         """Replay only the auctions after this time. None if there are none, or the log has no times."""

@@ -1,7 +1,7 @@
 """Everything that the strategies of one backtest share, and how one of them is run on it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Self
 from zoneinfo import ZoneInfo
@@ -51,6 +51,10 @@ class Stage:
         else:
             clock = Clock(evidence.flight, market.auctions.time, evidence.traffic)
         return cls(evidence, rules, market, clock)
+
+    def without_columns(self) -> Self:
+        """Lighter to send. The market holds all that a replay reads of the log."""
+        return replace(self, evidence=replace(self.evidence, log=self.evidence.log.select()))
 
     @property
     def share_of_log(self) -> Fraction:

@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
+from bidwright.arrays import Floats
 from bidwright.backtest.appraisal import OwnAppraiser, Scores, SharedScores
 from bidwright.backtest.own_history import OwnHistories
 from bidwright.backtest.scored import in_seconds
-from bidwright.backtest.sources import Sources
+from bidwright.backtest.sources import Learning, Sources
 from bidwright.backtest.training import rehearsal_step
 from bidwright.clicks import (
     ClickFit,
@@ -95,12 +96,7 @@ class Valuer:
         else:
             return None
         times = valued.array(in_seconds(pl.col("time"))) if valued.has("time") else None
-
-        def appraiser() -> OwnAppraiser:
-            tracker = Tracker(self.click.posterior(), how, seed) if how else None
-            return OwnAppraiser(scores(), tracker, times)
-
-        return appraiser
+        return partial(_appraiser, self.click, scores, times, how, seed)
 
     @property
     def _conversion(self) -> ConversionModel | None:
@@ -108,6 +104,12 @@ class Valuer:
 
     def _own_histories(self, log: ShardedLog) -> bool:
         return self.sources.history == "own" and self.click.uses_history and log.has("user")
+
+
+def _appraiser(
+    click: ClickModel, scores: Callable[[], Scores], times: Floats | None, how: Learning | None, seed: int
+) -> OwnAppraiser:
+    return OwnAppraiser(scores(), Tracker(click.posterior(), how, seed) if how else None, times)
 
 
 def _valuation(

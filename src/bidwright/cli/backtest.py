@@ -1,8 +1,9 @@
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from bidwright.cli import options
+from bidwright.errors import InputError
 
 _MONEY, _LEARNING, _MARKET = "Budget (repeat an option to compare budgets)", "Learning", "Market"
 _TERMS = "The buyer's terms"
@@ -127,14 +128,30 @@ def backtest(
     column: options.Columns = None,
     ignore: options.Ignore = None,
     timezone: options.Timezone = "UTC",
-    seed: options.Seed = 0,
+    per_campaign: Annotated[
+        bool, typer.Option("--per-campaign", help="Backtest each campaign apart, with a budget of its own.")
+    ] = False,
+    seed: Annotated[
+        list[int] | None,
+        typer.Option(
+            min=0,
+            max=2**32 - 1,
+            metavar="N",
+            help="Makes the run repeatable. Repeat it to run each. Default: 0.",
+        ),
+    ] = None,
+    cluster: options.Cluster = None,
     json: options.Json = False,
 ) -> None:
     """Replay bidding strategies over a log and compare them with the best possible."""
-    from bidwright.backtest import backtest
+    seeds = seed or [0]
+    swept = per_campaign or len(seeds) > 1
+    if swept and report:
+        raise InputError("--report shows one backtest. Leave out --per-campaign, and give one --seed.")
 
-    result = backtest(
-        logs,
+    from bidwright.backtest import backtest, sweep
+
+    settings: dict[str, Any] = dict(  # noqa: C408 (these are keyword arguments)
         budget=budget,
         budget_share=budget_share,
         daily_budget=daily_budget,
@@ -160,8 +177,16 @@ def backtest(
         start=start,
         end=end,
         reading=options.read_options(column, ignore, timezone),
-        seed=seed,
     )
+    if swept:
+        from bidwright.report.sweep import print_sweep
+
+        with options.workers(cluster) as executor:
+            results = sweep(logs, per_campaign=per_campaign, seeds=seeds, executor=executor, **settings)
+        (options.print_json if json else print_sweep)(results)
+        return
+    with options.workers(cluster) as executor:
+        result = backtest(logs, seed=seeds[0], executor=executor, **settings)
     if report:
         from bidwright.report.backtest_page import write_backtest_page
 

@@ -12,12 +12,16 @@ def convert(
     columns: options.Columns = None,
     ignore: options.Ignore = None,
     timezone: options.Timezone = "UTC",
+    cluster: options.Cluster = None,
     json: options.Json = False,
 ) -> None:
     """Check and join raw logs once, and write them as Parquet, which is far quicker to read."""
     from bidwright.logs import convert
 
-    result = convert(logs, out, sort=sort, reading=options.read_options(columns, ignore, timezone))
+    with options.workers(cluster) as executor:
+        result = convert(
+            logs, out, sort=sort, reading=options.read_options(columns, ignore, timezone), executor=executor
+        )
     if json:
         options.print_json(result)
     else:

@@ -15,6 +15,7 @@ def evaluate(
     columns: options.Columns = None,
     ignore: options.Ignore = None,
     timezone: options.Timezone = "UTC",
+    cluster: options.Cluster = None,
     json: options.Json = False,
 ) -> None:
     """Score saved models against a log's clicks, conversions and prices."""
@@ -22,7 +23,8 @@ def evaluate(
     from bidwright.report.models_terminal import print_evaluation
 
     reading = options.read_options(columns, ignore, timezone)
-    evaluation = models.evaluate(folder, logs, in_sample=in_sample, reading=reading)
+    with options.workers(cluster) as executor:
+        evaluation = models.evaluate(folder, logs, in_sample=in_sample, reading=reading, executor=executor)
     if report:
         from bidwright.report.evaluation_page import write_evaluation
 

@@ -6,13 +6,15 @@ def inspect(
     columns: options.Columns = None,
     ignore: options.Ignore = None,
     timezone: options.Timezone = "UTC",
+    cluster: options.Cluster = None,
     json: options.Json = False,
 ) -> None:
     """Show how a log is read, and what is odd in it."""
     from bidwright.logs import inspect_log
     from bidwright.report.inspection import print_inspection
 
-    inspection = inspect_log(logs, options.read_options(columns, ignore, timezone))
+    with options.workers(cluster) as executor:
+        inspection = inspect_log(logs, options.read_options(columns, ignore, timezone), executor=executor)
     if json:
         options.print_json(inspection)
     else:

@@ -21,6 +21,7 @@ def predict(
     columns: options.Columns = None,
     ignore: options.Ignore = None,
     timezone: options.Timezone = "UTC",
+    cluster: options.Cluster = None,
     json: options.Json = False,
 ) -> None:
     """Predict clicks, conversions and prices for each auction of a log."""
@@ -37,7 +38,8 @@ def predict(
         attribution = models.explain_prediction(folder, logs, explain - 1, reading=reading)
         (options.print_json if json else print_attribution)(attribution)
         return
-    written = models.write_predictions(folder, logs, str(out), reading=reading)
+    with options.workers(cluster) as executor:
+        written = models.write_predictions(folder, logs, str(out), reading=reading, executor=executor)
     if json:
         options.print_json(written)
     else:

@@ -36,6 +36,7 @@ def train(
     columns: options.Columns = None,
     ignore: options.Ignore = None,
     timezone: options.Timezone = "UTC",
+    cluster: options.Cluster = None,
     json: options.Json = False,
 ) -> None:
     """Fit every model that a log has labels for."""
@@ -43,17 +44,19 @@ def train(
     from bidwright.report.models_terminal import print_training
 
     reading = options.read_options(columns, ignore, timezone)
-    summary = models.train(
-        logs,
-        out,
-        click_model=click_model,
-        price_model=price_model,
-        ties=ties,
-        update=update,
-        seed=seed,
-        reading=reading,
-        checkpoints=checkpoints,
-    ).summary
+    with options.workers(cluster) as executor:
+        summary = models.train(
+            logs,
+            out,
+            click_model=click_model,
+            price_model=price_model,
+            ties=ties,
+            update=update,
+            seed=seed,
+            reading=reading,
+            checkpoints=checkpoints,
+            executor=executor,
+        ).summary
     if json:
         options.print_json(summary)
     else:

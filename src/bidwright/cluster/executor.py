@@ -54,12 +54,16 @@ class RayExecutor(Cluster):
         return future
 
     def map(
-        self, function: Callable[..., T], *iterables: Iterable[Any], timeout: float | None = None, **_: Any
+        self,
+        fn: Callable[..., T],
+        *iterables: Iterable[Any],
+        timeout: float | None = None,
+        chunksize: int = 1,
     ) -> Iterator[T]:
         """The function, with the models that it may hold, is sent once. Tasks start when the first result
         is asked for, and `timeout` is for each result.
         """
-        sent, ahead = ray.put(_parcel(function)), _TASKS_AHEAD_A_CORE * self.cores
+        sent, ahead = ray.put(_parcel(fn)), _TASKS_AHEAD_A_CORE * self.cores
         tasks: deque[Any] = deque()
         try:
             for arguments in zip(*iterables, strict=False):
