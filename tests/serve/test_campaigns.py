@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+from bidwright.serve.engine import pacers
 from bidwright.serve.engine.calls import Call
 from bidwright.serve.explanation import explain
 from bidwright.serve.ledger import Notice
@@ -107,6 +108,22 @@ def test_a_faulty_strategy_stops_only_its_own_campaign(tmp_path, caplog):
         assert [live.bid()["cid"] for _ in range(2)] == ["shoes", "shoes"]
 
     assert caplog.text.count("campaign faulty failed") == 1
+
+
+def test_every_campaign_gets_its_turn_when_a_batch_has_time_for_one(tmp_path, monkeypatch):
+    times = iter(np.arange(10**6) * 0.0015)
+    monkeypatch.setattr(pacers, "perf_counter", lambda: next(times))
+    body = json.dumps(request()).encode()
+    with bidder(tmp_path, "".join(campaign(name, strategy="auto") for name in "abc")) as live:
+        engine = live.worker.engine
+        for minute in range(6):
+            live.move_to(NOON + 60 * minute)
+            calls = [
+                Call(parse_request(body), "x", engine.lineup.config.exchanges["x"], body) for _ in range(200)
+            ]
+            engine.answer(calls, live.clock.time)
+
+        assert [pacer.unreported.stop for pacer in engine.lineup.pacers.all] == [1200, 1000, 800]
 
 
 def test_a_prior_follows_the_clicks_that_come(tmp_path):

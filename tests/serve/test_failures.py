@@ -51,9 +51,9 @@ class Server:
 
     def call(self, address, body=None):
         """A new connection each time, so that any worker may answer. None if none did."""
-        with suppress(OSError, http.client.HTTPException):
-            with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
-                return call(connection, address, body)
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        with suppress(OSError, http.client.HTTPException), closing(connection):
+            return call(connection, address, body)
         time.sleep(0.02)
         return None
 
@@ -89,7 +89,8 @@ class Exchange(threading.Thread):
         reply = self.server.call("/bid/x", ASKED)
         self.statuses.add(reply and reply.status)
         if not reply or reply.status != 200:
-            return time.sleep(0.01)
+            time.sleep(0.01)
+            return
         [bid] = reply.json["seatbid"][0]["bid"]
         if bid["price"] >= PRICE_NANOS / 1e6 and self.rng.random() < 0.8:
             self.owed += [filled(bid[kind], price=PRICE_NANOS / 1e6) for kind in ("nurl", "burl", "burl")]

@@ -79,6 +79,16 @@ def test_a_loss_or_an_expiry_frees_the_last_of_a_budget(tmp_path):
         assert live.bid()["price"] == 2
 
 
+def test_an_impression_that_lives_long_keeps_its_reservation(live):
+    live.call(filled(live.bid(request({"exp": 900}))["lurl"], loss=102))
+    live.move_to(NOON + 1)
+    bid = live.bid(request({"exp": 900}))
+    live.move_to(NOON + 900)
+    live.call(filled(bid["burl"], price=1))
+
+    assert (bid["exp"], live.totals()[0].billed_nanos, live.totals()[0].late_nanos) == (900, CPM, 0)
+
+
 def test_a_restart_does_not_renew_a_budget(tmp_path):
     config = campaign(money="budget = 0.003\nstart = 2030-01-07\nend = 2030-01-09")
     with bidder(tmp_path, config) as live:

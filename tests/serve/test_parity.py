@@ -176,5 +176,8 @@ def test_the_bid_log_is_read_trained_on_replayed_and_served(folder, tmp_path):
     train(tmp_path / "bids", tmp_path / "again", click_model="logistic", price_model="kaplan-meier")
     (later := tmp_path / "later").mkdir()
     assert (
-        played_live(folder, later, model=tmp_path / "again", train="", daily_budget=20.0, auction="first")[0].wins > 30
+        played_live(folder, later, model=tmp_path / "again", train="", daily_budget=20.0, auction="first")[
+            0
+        ].wins
+        > 30
     )

@@ -303,8 +303,45 @@ def test_requests_that_exchanges_wrote(live, data):
 
 
 KEYS = st.sampled_from(
-    "id imp banner video audio native request assets pmp deals format w h mimes bidfloor bidfloorcur cur at "
-    "tmax exp site domain page app device geo ua user data segment ext consent regs gdpr bcat badv test".split()
+    [
+        "id",
+        "imp",
+        "banner",
+        "video",
+        "audio",
+        "native",
+        "request",
+        "assets",
+        "pmp",
+        "deals",
+        "format",
+        "w",
+        "h",
+        "mimes",
+        "bidfloor",
+        "bidfloorcur",
+        "cur",
+        "at",
+        "tmax",
+        "exp",
+        "site",
+        "domain",
+        "page",
+        "app",
+        "device",
+        "geo",
+        "ua",
+        "user",
+        "data",
+        "segment",
+        "ext",
+        "consent",
+        "regs",
+        "gdpr",
+        "bcat",
+        "badv",
+        "test",
+    ]
 )
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),

@@ -31,3 +31,5 @@ def play(
             f"{played.auctions:,} auctions got {played.bids:,} bids. {played.wins:,} won, at a cost of "
             f"{played.spend:,.2f}. Clicks: {played.clicks:,}. Conversions: {played.conversions:,}."
         )
+        if played.skipped:
+            print(f"{played.skipped:,} more were skipped to keep up. Rehearse at a lower speed.")

@@ -1,7 +1,6 @@
 """Why each campaign would bid what it would on a request, or why it would not."""
 
 import secrets
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
@@ -65,12 +64,13 @@ class Answer(msgspec.Struct, frozen=True):
     floor: float | None = None
     pctr: float | None = None
     expected_price: float | None = None
-    win_probability: float | None = None
     multiplier: float | None = None
     """The rule's CPM for each unit of value."""
     worth: float | None = None
     """The rule's CPM, before shading and limits."""
     bid: float | None = None
+    """Only of the campaign whose bid is sent, as is `win_probability`."""
+    win_probability: float | None = None
 
 
 class ImpressionAnswers(msgspec.Struct, frozen=True):
@@ -131,31 +131,31 @@ def explain_with(lineup: Lineup, finder: OfferFinder, funds: Funds, call: Call, 
 
 def _priced(lineup: Lineup, offers: list[Offer], funds: Funds, now: float) -> Iterator[tuple[Offer, Answer]]:
     batch = Batch(lineup, offers, now, counts=False)
-    batch.decide(funds, hurry=False)
-    candidates = batch.candidates
+    sent, candidates = batch.decide(funds, hurry=False).tolist(), batch.candidates
     bids = candidates["bid"] / NANOS_PER_CPM
-    forecasts: dict[int, tuple[float | None, float | None]] = defaultdict(lambda: (None, None))
+    forecasts: dict[int, tuple[float | None, float | None]] = {}
     for own, prices in batch.prices(np.arange(len(candidates))):
         figures = zip(prices.mean().tolist(), prices.win_probability(bids[own]).tolist(), strict=True)
         forecasts.update(zip(own.tolist(), figures, strict=True))
     for place, candidate in enumerate(candidates):
-        offer, ad, value = offers[candidate["offer"]], lineup.ads[candidate["ad"]], float(candidate["value"])
-        yield (
-            offer,
-            Answer(
-                ad.campaign_id,
-                VERDICTS[candidate["verdict"]],
-                ad.creative_id,
-                offer.deal.id if offer.deal else None,
-                "fixed" if offer.fixed_price else "first" if offer.first_price else "second",
-                offer.floor,
-                float(candidate["pctr"]),
-                *forecasts[place],
-                float(candidate["asked"]) / value if value else None,
-                float(candidate["asked"]),
-                float(bids[place]),
-            ),
+        offer, ad = offers[candidate["offer"]], lineup.ads[candidate["ad"]]
+        worth, value = float(candidate["asked"]), float(candidate["value"])
+        expected_price, win_probability = forecasts.get(place, (None, None))
+        answer = Answer(
+            campaign=ad.campaign_id,
+            reason=VERDICTS[candidate["verdict"]],
+            creative=ad.creative_id,
+            deal=offer.deal.id if offer.deal else None,
+            auction="fixed" if offer.fixed_price else "first" if offer.first_price else "second",
+            floor=offer.floor,
+            pctr=float(candidate["pctr"]),
+            expected_price=expected_price,
+            multiplier=worth / value if value else None,
+            worth=worth,
+            bid=float(bids[place]) if place in sent else None,
+            win_probability=win_probability if place in sent else None,
         )
+        yield offer, answer
 
 
 def _billed_funds(lineup: Lineup) -> Funds:

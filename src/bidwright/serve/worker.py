@@ -9,7 +9,6 @@ from pathlib import Path
 from bidwright.errors import InputError
 from bidwright.serve.clocks import Clock
 from bidwright.serve.config import Config
-from bidwright.serve.config.settings import LONGEST_EXPIRY_S
 from bidwright.serve.engine.calls import Call
 from bidwright.serve.engine.engine import Engine
 from bidwright.serve.engine.warm_up import warm_up
@@ -32,7 +31,8 @@ class Worker:
         lineup = load_lineup(config, clock.now())
         self.store = open_store(config.server.store)
         self.signers = Signers(self.store.secret)
-        self.ledger = Ledger(self.store, LONGEST_EXPIRY_S, lease_s=LEASE_S * clock.speed)
+        longest_s = max(max(each.expiry_s, each.app_expiry_s) for each in config.exchanges.values())
+        self.ledger = Ledger(self.store, longest_s, lease_s=LEASE_S * clock.speed)
         self.counts = Counts(shared, self.ledger.worker)
         self.recorder = Recorder(Path(config.server.log), self.ledger.worker)
         self.engine = Engine(

@@ -101,16 +101,17 @@ def forecast_without_counting(desk: Desk, now: float) -> float:
 
 
 @kernel
-def settled_until(desk: Desk, now: float) -> int:
-    """The first auction whose result is still awaited."""
-    number, ring = desk.pace[0].reported, desk.auctions
-    while number < desk.pace[0].seen and ring[number % len(ring)].time + ring[number % len(ring)].wait <= now:
-        number += 1
-    return int(number)
+def next_progress(desks: Sequence[Desk], funds: Funds, slot: int, now: float) -> Progress:
+    """What the campaign's rule would be given for an auction now."""
+    desk = desks[slot]
+    return progress_of(desk, funds, slot, desk.pace[0].seen, forecast_without_counting(desk, now))
 
 
 class Desks:
-    """Every campaign's. Numba's own list methods would be compiled anew in each process."""
+    """Every campaign's. Numba's own list methods would be compiled anew in each process.
+
+    Python gives kernels the list and a slot: working out the type of one desk takes longer than a tick.
+    """
 
     def __init__(self, first: Desk, count: int) -> None:
         self.all: Sequence[Desk] = _repeated(first, count)

@@ -110,7 +110,11 @@ class Engine:
                 _,
             ), context, row, logit in details:
                 offer, ad = batch.offers[offer_number], lineup.ads[ad_number]
-                call, expires, is_test = offer.call, now + offer.expiry_s, bool(offer.call.request.test)
+                call, expires, is_test = (
+                    offer.call,
+                    ledger.expiry(now, offer.expiry_s),
+                    bool(offer.call.request.test),
+                )
                 # An earlier bid of this batch may have taken the user's last impression.
                 if call.state and is_capped(ad, call.state, now):
                     call.reason = "frequency_cap"

@@ -1,34 +1,37 @@
 """Takes one campaign's strategy through its flight, as `market.delivery` does in a replay."""
 
 import math
+from collections.abc import Sequence
 from datetime import datetime, time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from bidwright.arrays import Floats
-from bidwright.bidding.bidder import Bidder, Progress, tell
+from bidwright.bidding.bidder import Bidder, Progress, is_compiled, tell
 from bidwright.bidding.fixed import fixed_bid
-from bidwright.bidding.pointers import rule_pointer
-from bidwright.bidding.shading.win_rates import WinRates, learn_win_rates
+from bidwright.bidding.pointers import controller_pointer, rule_pointer
+from bidwright.bidding.shading.win_rates import WinRates
 from bidwright.budget import TrafficForecast
 from bidwright.budget.schedule import Schedule, Totals
 from bidwright.market.ticks import tick_end
 from bidwright.money import NANOS_PER_UNIT, cpm_to_nanos
 from bidwright.serve.config import Campaign
-from bidwright.serve.engine.desk import (
-    PACE,
-    Desk,
-    Funds,
-    forecast_without_counting,
-    progress_of,
-    settled_until,
-)
+from bidwright.serve.engine.desk import PACE, Desk, Funds, next_progress
 from bidwright.serve.engine.flights import Commission, Past, start_bidder, terms_of
-from bidwright.serve.engine.results import Results
+from bidwright.serve.engine.results import Results, take_results
 
 if TYPE_CHECKING:
     from bidwright.planning import Rounds
+
+
+class Seat(NamedTuple):
+    """A pacer's place among all campaigns, during one batch."""
+
+    desks: Sequence[Desk]
+    funds: Funds
+    slot: int
+    win_rates: WinRates
 
 
 class Pacer:
@@ -42,6 +45,8 @@ class Pacer:
     ) -> None:
         self.commission, self.terms, self._since = commission, terms_of(campaign, earlier), now
         self.bidder = start_bidder(campaign, commission.flight, self.terms, past)
+        if isinstance(self.bidder, Bidder) and is_compiled(self.bidder):
+            controller_pointer(self.bidder.controller)  # Compiles it now, while no request waits.
         self.results = Results()
         self.progress = Progress(0.0, 0.0, 0, 1.0)
         """At the start of the tick, which is what a NumPy rule is given."""
@@ -66,15 +71,15 @@ class Pacer:
             self._pace["seen"], self._pace["reported"] = old._pace["seen"], old._pace["reported"]
         self.desk = self._desk()
 
-    def attend(self, funds: Funds, slot: int, now: float, win_rates: WinRates) -> None:
+    def attend(self, seat: Seat, now: float) -> None:
         """End the tick, open the stretch and look ahead, whichever is due before the next auction."""
         pace = self._pace
         new_stretch = now >= pace["stretch_ends"]
         new_tick = new_stretch or now >= pace["tick_ends"] or pace["seen"] >= pace["tick_stop"]
         if new_tick and self._stretch is not None:
-            self.report(settled_until(self.desk, now), funds, slot, win_rates)
+            self.report(seat, now)
         if new_stretch:
-            self._open_stretches(funds, slot, now)
+            self._open_stretches(seat.funds, seat.slot, now)
         if new_stretch or now >= pace["hour_ends"]:
             pace["hour_ends"] = self._traffic.look_ahead(now, self._until)
         if new_tick:
@@ -82,8 +87,7 @@ class Pacer:
             ends = tick_end(pace["seen"], now, max(int(auctions), 1), float(seconds), warm_up)
             pace["tick_stop"], pace["tick_ends"] = ends
             if pace["prepared"]:
-                left = forecast_without_counting(self.desk, now)
-                self.progress = progress_of(self.desk, funds, slot, pace["seen"], left)
+                self.progress = next_progress(seat.desks, seat.funds, seat.slot, now)
 
     @property
     def has_begun(self) -> bool:
@@ -93,19 +97,12 @@ class Pacer:
     def unreported(self) -> range:
         return range(self._pace["reported"], self._pace["seen"])
 
-    def report(self, stop: int, funds: Funds, slot: int, win_rates: WinRates) -> None:
-        """Tell the strategy of the auctions before `stop`."""
-        pace = self._pace
-        if stop > pace["reported"]:
-            feedback, of_market = self.results.feedback(int(pace["reported"]), stop)
-            pace["reported"] = stop
-            if pace["shades"]:
-                learn_win_rates(win_rates, of_market)
-            tell(
-                self.bidder,
-                feedback,
-                progress_of(self.desk, funds, slot, pace["seen"] - 1, pace["auctions_left"]),
-            )
+    def report(self, seat: Seat, now: float, at_least: int = 0) -> None:
+        """Tell the strategy the results that are in. The oldest `at_least` count as in, come what may."""
+        feedback, progress = take_results(seat.desks, seat.funds, seat.slot, now, at_least, seat.win_rates)
+        if count := len(feedback.won):
+            clicked = self.results.take_clicks(feedback.first + count)
+            tell(self.bidder, feedback._replace(clicked=clicked), progress)
 
     def plan(self, edges: Floats, spent_before: int) -> Floats:
         """The nanos that the day from the first to the last of these times should have spent by each."""

@@ -6,7 +6,7 @@ from bidwright.bidding.shading.win_curves import NO_WIN_CURVES
 from bidwright.bidding.shading.win_rates import WinRates
 from bidwright.serve.config import BannerAd, Campaign
 from bidwright.serve.engine.contest import CANDIDATE, OFFER, choose, place
-from bidwright.serve.engine.desk import Funds, forecast_without_counting
+from bidwright.serve.engine.desk import Funds, next_progress
 from bidwright.serve.engine.flights import Commission
 from bidwright.serve.engine.pacer import Pacer
 from bidwright.serve.engine.pacers import Pacers
@@ -25,4 +25,4 @@ def warm_up(now: float) -> None:
         pacers.ready(funds, offers, candidates, time, hurry=False)
         chosen = choose(pacers.desks.all, funds, offers, candidates, time)
         place(pacers.desks.all, funds, offers, candidates, chosen, NO_WIN_CURVES, pacers.win_rates, time)
-    forecast_without_counting(pacer.desk, now + 3600)
+    next_progress(pacers.desks.all, funds, 0, now + 3600)

@@ -93,6 +93,13 @@ class Ledger:
         self.cost_share = leases.cost_share[slots]
         """The share of reserved money that has lately ended up billed."""
 
+    def expiry(self, now: float, wanted_s: float) -> float:
+        """When a bid may expire. A longer life than the leases cover is granted from the next sync on."""
+        if wanted_s <= self._longest_expiry_s and now + wanted_s <= self._leases.last_expiry:
+            return now + wanted_s
+        self._longest_expiry_s = max(self._longest_expiry_s, wanted_s)
+        return min(now + wanted_s, self._leases.last_expiry)
+
     def expire(self, now: float) -> None:
         """Stop bidding if the leases have run out. Call it before each batch of bids."""
         if now > self.valid_until:
@@ -150,7 +157,7 @@ class Ledger:
     async def _renew(self, now: float) -> bool:
         """Say whether renewing again at once could get more money."""
         leases = self._leases
-        renewal = self._renewal(now)
+        renewal, covered_s = self._renewal(now), self._longest_expiry_s
         reply = await self._visit(now, (), renewal)
         self._joined = reply.terms is not None
         if reply.terms is None:
@@ -161,7 +168,7 @@ class Ledger:
             self._share_traffic(reply.terms.others_requests)
             if not self._closed:
                 self.valid_until = now + self._lease_s
-                leases.last_expiry = self.valid_until + self._longest_expiry_s
+                leases.last_expiry = self.valid_until + covered_s
         # Bills first: an expired bucket is released only of the bids that had none.
         heard = self._absorb(reply)
         freed = leases.release(max(renewal.released_until, leases.released_until))

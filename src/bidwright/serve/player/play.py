@@ -28,10 +28,13 @@ from bidwright.serve.web.access import credentials
 
 _DAY_S = 86_400
 _CONNECTIONS = 8
+_TOO_LATE = object()
 
 
 class Played(msgspec.Struct):
     auctions: int = 0
+    skipped: int = 0
+    """Further auctions, which were not sent because the bidder's clock had left them behind."""
     bids: int = 0
     wins: int = 0
     spend: float = 0.0
@@ -85,14 +88,14 @@ class _Player:
     def play(self, requests: Requests, connections: int) -> Played:
         held: deque[tuple[dict[str, Any], float, Future[Held]]] = deque()
         with ThreadPoolExecutor(connections) as pool:
-            for number, (row, now, price, is_known) in enumerate(
-                track(self._rows(), "Playing", len(self._log))
-            ):
+            rows = track(self._rows(), "Playing", len(self._log))
+            for number, (row, now, price, is_known) in enumerate(rows):
                 self._follow_events(now)
-                self._wait_until(now)
-                asked = pool.submit(
-                    self._exchange.hold, requests.of(row, number), price, price_is_known=is_known
-                )
+                if self._wait_until(now) is _TOO_LATE:
+                    self._played.skipped += 1
+                    continue
+                request = requests.of(row, number)
+                asked = pool.submit(self._exchange.hold, request, price, price_is_known=is_known)
                 held.append((row, now, asked))
                 while held and (len(held) >= connections or held[0][2].done()):
                     self._count(*held.popleft())
@@ -150,7 +153,7 @@ def _at_rate(log: AuctionLog, rate: float) -> tuple[AuctionLog, Callable[[float]
     return log, lambda now: time.sleep(max(began + int(times.searchsorted(now)) / rate - time.monotonic(), 0))
 
 
-def _by_bidders_clock(log: AuctionLog, client: Client) -> tuple[AuctionLog, Callable[[float], None]]:
+def _by_bidders_clock(log: AuctionLog, client: Client) -> tuple[AuctionLog, Callable[[float], object]]:
     """Up to a day of the log, starting at the time of day that the bidder's clock shows."""
     health, times = msgspec.json.decode(client.call("/healthz").body), _times(log)
     start = times[0] - (times[0] - health["time"]) % _DAY_S
@@ -158,8 +161,10 @@ def _by_bidders_clock(log: AuctionLog, client: Client) -> tuple[AuctionLog, Call
     first, stop = times.searchsorted([start, start + _DAY_S]).tolist()
     began = time.monotonic()
 
-    def wait_until(now: float) -> None:
-        if now > times[first]:  # The first is sent at once, since it starts a rehearsal's clock.
-            time.sleep(max(began + (now - start) / health["speed"] - time.monotonic(), 0))
+    def wait_until(now: float) -> object:
+        early_s = began + (now - start) / health["speed"] - time.monotonic()
+        if early_s > 0 and now > times[first]:  # The first goes at once, since it starts a rehearsal's clock.
+            time.sleep(early_s)
+        return _TOO_LATE if early_s < -1 else None
 
     return log.rows(first, stop), wait_until
