@@ -3,6 +3,7 @@
 import copy
 from collections import OrderedDict, deque
 from dataclasses import dataclass
+from itertools import count
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ ROUND_S = 300.0
 """How often the layer learns, and how long a click is waited for before its impression is judged."""
 _REMEMBERED = 100_000
 """Judged impressions whose click, if it still comes, is counted beside the miss that it was taken for."""
+_KEYS = count(1)
 
 
 @dataclass(slots=True)
@@ -45,6 +47,8 @@ class Tracker:
         self._judged: OrderedDict[int, _Impression] = OrderedDict()
         self._late: deque[_Impression] = deque()
         self._round: float | None = None
+        self.key = next(_KEYS)
+        """Tells it from every other tracker."""
 
     def pctr(self, auctions: Scored) -> Floats:
         if self._draw is not None:

@@ -6,7 +6,6 @@ posterior mean is (observed + a) / (expected + a). The prior mixes two such: a s
 the counts best, and a weak one under which a lone spike can stand among thousands of ordinary levels.
 """
 
-from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -42,7 +41,7 @@ class Counts(msgspec.Struct, frozen=True, dict=True):
     """Shape (segments, closed levels + 1). The last column is for the floor, whichever level holds it."""
 
     def apply(self, odds: Odds, ids: Ids, floor_levels: Integers) -> None:
-        _multiply(odds, self._factors, _places(self.segments, _segments(ids, self.slots)), floor_levels)
+        _multiply(odds, self._factors, _places(self.segments, ids, self.slots), floor_levels)
 
     def times(self, other: "Counts") -> "Counts":
         """Both corrections in one, for counts over the same slots."""
@@ -65,12 +64,11 @@ class Candidate(NamedTuple):
 
 def fit_counts(slots: tuple[int, ...], odds: Odds, ids: Ids, outcomes: Outcomes) -> Candidate:
     """The corrections to `odds` for the commonest segments. Each bounded outcome must be a single level."""
-    own = _segments(ids, slots)
-    names, sizes = np.unique(own, return_counts=True)
+    names, sizes = np.unique(_segments(ids, slots), return_counts=True)
     segments = np.sort(names[np.argsort(-sizes, kind="stable")[:_MAX_SEGMENTS]])
     totals = np.zeros((4, len(segments), odds.shape[1] + 1), np.float32)
     facts = outcomes.start, outcomes.bounded, outcomes.floor_levels, outcomes.weights
-    _tally(totals, odds, _places(segments, own), *facts)
+    _tally(totals, odds, _places(segments, ids, slots), *facts)
 
     cells = totals[-1] > 0
     observed, expected, at_risk, predicted = (total[cells].astype(np.float64) for total in totals)
@@ -113,15 +111,23 @@ def _evidence(observed: Floats, expected: Floats, strengths: Floats | float) -> 
     return gains
 
 
-def _segments(ids: Ids, slots: Sequence[int]) -> Integers:
-    first = ids[:, slots[0]].astype(np.int64)
-    return first if len(slots) == 1 else first * _ID_RANGE + ids[:, slots[1]]
+@kernel
+def _segments(ids: Ids, slots: tuple[int, ...]) -> Integers:
+    names = np.zeros(len(ids), np.int64)
+    for row in range(len(ids)):
+        for slot in slots:
+            names[row] = names[row] * _ID_RANGE + ids[row, slot]
+    return names
 
 
-def _places(segments: Integers, own: Integers) -> Integers:
+@kernel
+def _places(segments: Integers, ids: Ids, slots: tuple[int, ...]) -> Integers:
     """Where each row's segment is among `segments`, or -1."""
-    places = np.searchsorted(segments, own).clip(max=len(segments) - 1)
-    return np.where(segments[places] == own, places, -1)
+    places = _segments(ids, slots)
+    for row in range(len(places)):
+        place = min(np.searchsorted(segments, places[row]), len(segments) - 1)
+        places[row] = place if segments[place] == places[row] else -1
+    return places
 
 
 @kernel

@@ -95,6 +95,11 @@ def _work(path: Path, config: Config, clock: Clock, shared: Path) -> None:
             await stop.wait()
 
     _log_to_standard_error()
+    if any(campaign.model for campaign in config.campaigns.values()):
+        import jax
+
+        # A network's batch is too short to be worth handing to another thread.
+        jax.config.update("jax_cpu_enable_async_dispatch", False)
     _log.info("Loading the campaigns. The first start also compiles the engine.")
     worker = Worker(path, config, clock, shared)
     # A full collection would walk all that JAX and Numba have made, and stall for tens of milliseconds.

@@ -28,13 +28,8 @@ REQUEST_COLUMNS = {
 }
 """In the order of a row, each with its usual place in a request. The names are iPinYou's where it has one."""
 
-AD_COLUMNS = {
-    "campaign": attrgetter("campaign_id"),
-    "creative": attrgetter("creative_id"),
-    "media": attrgetter("media"),
-    "slotwidth": attrgetter("width"),
-    "slotheight": attrgetter("height"),
-}
+AD_COLUMNS = ("campaign", "creative", "media", "slotwidth", "slotheight")
+ad_columns = attrgetter("campaign_id", "creative_id", "media", "width", "height")
 
 _OTHER_NAMES = {
     "adexchange": ("exchange",),

@@ -18,7 +18,7 @@ from bidwright.features.encoder import CONSTANT, Encoder
 from bidwright.features.fields import Field
 from bidwright.serve.ads.ad import Ad
 from bidwright.serve.engine.calls import Row
-from bidwright.serve.engine.columns import AD_COLUMNS, Columns
+from bidwright.serve.engine.columns import AD_COLUMNS, Columns, ad_columns
 
 _REMEMBERED = 2**16
 
@@ -44,7 +44,9 @@ class LiveEncoder:
                     f'it. Under [features], write {field.column} = "its.path.in.a.request", or "" for none.'
                 )
             elif name in AD_COLUMNS:
-                self._of_ads[:, slots] = field.encode_all([AD_COLUMNS[name](ad) for ad in ads])
+                self._of_ads[:, slots] = field.encode_all(
+                    [ad_columns(ad)[AD_COLUMNS.index(name)] for ad in ads]
+                )
             else:
                 places.append(columns.names.index(name))
                 self._encoders.append(_remembering(field, slots.start - written))

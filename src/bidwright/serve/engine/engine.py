@@ -7,11 +7,11 @@ import msgspec
 import numpy as np
 
 from bidwright.arrays import Integers
-from bidwright.clicks.tracking import Tracker
 from bidwright.money import NANOS_PER_CPM
+from bidwright.serve.ads.ad import Ad
 from bidwright.serve.engine.batch import Batch
 from bidwright.serve.engine.calls import Call, Offer
-from bidwright.serve.engine.columns import AD_COLUMNS
+from bidwright.serve.engine.columns import AD_COLUMNS, ad_columns
 from bidwright.serve.engine.contest import VERDICTS
 from bidwright.serve.engine.desk import Funds
 from bidwright.serve.engine.lineup import Lineup
@@ -39,7 +39,7 @@ class Engine:
     ) -> None:
         self.ledger, self._signers, self._record = ledger, signers, record
         self._counts = counts.of
-        self._recent: list[tuple[int, Tracker, bytes, float] | None] = [None] * _RECENT_BIDS
+        self._recent = [(0, 0, b"", 0.0)] * _RECENT_BIDS
         ledger.on_notice = self._hear
         self.install(lineup, now)
 
@@ -91,70 +91,70 @@ class Engine:
         self._send(batch, sent, now)
 
     def _send(self, batch: Batch, sent: Integers, now: float) -> None:
-        lineup, ledger, signers = self.lineup, self.ledger, self._signers
+        lineup, rows = self.lineup, []
         replies: dict[int, tuple[Call, list[Bid]]] = {}
-        rows = []
         for scorer, own, (ids, logits) in batch.scored(sent):
-            contexts = ids.take(scorer.context_slots, 1).tolist()
-            details = zip(batch.candidates.take(own).tolist(), contexts, ids, logits.tolist(), strict=True)
-            for (
-                offer_number,
-                ad_number,
-                slot,
-                pctr,
-                value,
-                _,
-                nanos,
-                number,
-                _,
-                _,
-            ), context, row, logit in details:
-                offer, ad = batch.offers[offer_number], lineup.ads[ad_number]
-                call, expires, is_test = (
-                    offer.call,
-                    ledger.expiry(now, offer.expiry_s),
-                    bool(offer.call.request.test),
-                )
-                # An earlier bid of this batch may have taken the user's last impression.
-                if call.state and is_capped(ad, call.state, now):
-                    call.reason = "frequency_cap"
+            learner = scorer.tracker.key if scorer.tracker else 0
+            winners = batch.candidates.take(own)
+            columns = [winners[name].tolist() for name in ("offer", "ad", "bid", "number", "value", "pctr")]
+            contexts = map(tuple, ids.take(scorer.context_slots, 1).tolist())
+            for offered, shown, nanos, auction, value, pctr, context, row, logit in zip(
+                *columns, contexts, ids, logits.tolist(), strict=True
+            ):
+                offer, ad = batch.offers[offered], lineup.ads[shown]
+                if (token := self._reserve(offer, ad, nanos, now, auction, value, context)) is None:
                     continue
-                if (serial := 0 if is_test else ledger.reserve(slot, nanos, expires)) is None:
-                    call.reason = "no_lease"
-                    continue
-                day, name = lineup.calendar.budgets[slot].day, bid_id(ledger.worker, serial)
-                token = Token(
-                    *(ledger.worker, serial, ad.campaign_id, day, nanos, now, expires, call.exchange_id),
-                    *(
-                        ad.creative_id,
-                        number,
-                        value,
-                        call.user,
-                        tuple(context),
-                        is_test,
-                        lineup.rates[call.currency],
-                    ),
-                )
-                replies.setdefault(id(call), (call, []))[1].append(
-                    write_bid(lineup, signers, offer, ad, token, name)
-                )
-                if is_test:
-                    continue
-                self._counts["bids", ad.campaign_id] += 1
-                if ad.campaign.frequency_caps:
-                    ledger.users.note_bid(call.user, ad.campaign_id, serial, expires)
-                if scorer.tracker:
-                    self._recent[serial % _RECENT_BIDS] = serial, scorer.tracker, row.tobytes(), logit
-                kind = "first" if offer.first_price else "second"
-                shown = ad.campaign_id, ad.creative_id, ad.media, ad.width, ad.height
-                rows.append(
-                    self._row_type(
-                        now, name, call.user, *shown, kind, nanos / NANOS_PER_CPM, pctr, *offer.row
-                    )
-                )
+                call, name = offer.call, bid_id(token.worker, token.serial)
+                bid = write_bid(lineup, self._signers, offer, ad, token, name)
+                replies.setdefault(id(call), (call, []))[1].append(bid)
+                if not token.test:
+                    self._counts["bids", ad.campaign_id] += 1
+                    self._recent[token.serial % _RECENT_BIDS] = token.serial, learner, row.tobytes(), logit
+                    terms = "first" if offer.first_price else "second", nanos / NANOS_PER_CPM, pctr
+                    rows.append(self._row_type(now, name, call.user, *ad_columns(ad), *terms, *offer.row))
         for call, bids in replies.values():
             call.reply = write_reply(call, bids)
         self._record(rows)
+
+    def _reserve(
+        self,
+        offer: Offer,
+        ad: Ad,
+        nanos: int,
+        now: float,
+        auction: int,
+        value: float,
+        context: tuple[int, ...],
+    ) -> Token | None:
+        """Set the money aside, and count the bid against the user's caps. A test does neither."""
+        ledger, call, is_test = self.ledger, offer.call, bool(offer.call.request.test)
+        expires = ledger.expiry(now, offer.expiry_s)
+        # An earlier bid of this batch may have taken the user's last impression.
+        if call.state and is_capped(ad, call.state, now):
+            call.reason = "frequency_cap"
+            return None
+        if (serial := 0 if is_test else ledger.reserve(ad.slot, nanos, expires)) is None:
+            call.reason = "no_lease"
+            return None
+        if ad.campaign.frequency_caps and not is_test:
+            ledger.users.note_bid(call.user, ad.campaign_id, serial, expires)
+        return Token(
+            worker=ledger.worker,
+            serial=serial,
+            campaign=ad.campaign_id,
+            day=self.lineup.calendar.budgets[ad.slot].day,
+            bid_nanos=nanos,
+            time=now,
+            expires=expires,
+            exchange=call.exchange_id,
+            creative=ad.creative_id,
+            auction=auction,
+            value=value,
+            user=call.user,
+            context=context,
+            test=is_test,
+            rate=self.lineup.rates[call.currency],
+        )
 
     def _hear(self, notice: Notice) -> None:
         token, lineup = notice.token, self.lineup
@@ -162,14 +162,14 @@ class Engine:
             return
         lineup.pacers.all[slot].results.hear(notice)
         self._counts["wins", token.campaign] += notice.kind == "bill"
-        if (
-            notice.kind == "bill"
-            and (recent := self._recent[token.serial % _RECENT_BIDS])
-            and recent[0] == token.serial
-        ):
-            recent[1].bought(token.serial, token.time, *recent[2:])
-        elif notice.kind == "click" and (tracker := lineup.scorers[lineup.scorer_of_slot[slot]].tracker):
+        tracker = lineup.scorers[lineup.scorer_of_slot[slot]].tracker
+        if tracker is not None and notice.kind == "click":
             tracker.clicked(token.serial)
+        elif tracker is not None and notice.kind == "bill":
+            serial, learner, ids, logit = self._recent[token.serial % _RECENT_BIDS]
+            # Unless a later bid has taken its place, or its model has been replaced.
+            if (serial, learner) == (token.serial, tracker.key):
+                tracker.bought(serial, token.time, ids, logit)
 
 
 def _give_reasons(batch: Batch) -> None:

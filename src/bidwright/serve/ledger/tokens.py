@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import hmac
+from binascii import b2a_base64
 
 import msgspec
 
@@ -12,6 +13,7 @@ MAX_TOKEN_CHARACTERS = 4096
 
 _VERSION = b"\x01"
 _TAG_BYTES = 16
+_URL_SAFE = bytes.maketrans(b"+/", b"-_")
 
 
 class Token(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -67,4 +69,4 @@ class Signer:
     def _seal(self, body: bytes) -> str:
         tag = self._keyed.copy()
         tag.update(body)
-        return base64.urlsafe_b64encode(body + tag.digest()).rstrip(b"=").decode()
+        return b2a_base64(body + tag.digest()).translate(_URL_SAFE, b"=\n").decode()
