@@ -20,6 +20,7 @@ _PRIORS: dict[Bidding, tuple[float, float]] = {
 }
 """The chance of an elasticity of 1, and that of a bidder who optimises."""
 _SELECTIVE_SLOPES = (0.0, 0.6)
+"""Where an optimising bidder spends more, it buys as well or better."""
 _STRAYS, _STRAYS_DOUBT = 0.019, 0.2
 """Spend per auction is erratic if it strays from a daily wave by this much for each stage there is, since
 short stages are noisy; and the doubt in the log of that."""

@@ -3,8 +3,8 @@
     log(value / cost) = μ + β tilt_s + f_s + d_r + (ε - 1) log(effort / usual spend) + noise
 
 ε and β are set by the kind of bidder, f is a Gaussian process around the clock, and d_r is a round's own
-level. Given the kind, the shape and size of f, and the size of d, the model is linear and
-Gaussian, so those are summed over on a grid.
+level. Given the kind, the shape and size of f, and the size of d, the model is linear and Gaussian, so
+those are summed over on a grid.
 """
 
 import functools
@@ -84,18 +84,8 @@ def _log_returns(cost: Floats, value: Floats) -> Floats:
 
 def _fit(y: Floats, x: Floats, tilt: Floats, weights: Floats, counts: Floats, kinds: Kinds) -> _Fit:
     """Axes below: a advertiser, k shape of f and d, g size of f, e kind of bidder, s stage."""
-    advertisers, rounds, stages = y.shape
-    parts = (
-        np.eye(rounds)[:, None],
-        np.ones(1),
-        np.eye(stages),
-        y[..., None],
-        x[..., None],
-        tilt[:, None, :, None],
-    )
-    design = np.concatenate([np.broadcast_to(part, (*y.shape, part.shape[-1])) for part in parts], axis=-1)
-    design = design.reshape(advertisers, 1, rounds * stages, -1)
-    gram = design.mT @ (weights.reshape(advertisers, 1, -1, 1) * design)
+    _, rounds, stages = y.shape
+    gram = _gram(y, x, tilt, weights)[:, None]
 
     # d and μ are integrated out, which leaves a quadratic form in f, y, x and the tilt.
     roots, ridges, shape_prior = _shapes(rounds, stages)
@@ -103,9 +93,8 @@ def _fit(y: Floats, x: Floats, tilt: Floats, weights: Floats, counts: Floats, ki
     nuisance = gram[..., outer, outer] + ridges
     through = np.linalg.solve(nuisance, gram[..., outer, inner])
     form = gram[..., inner, inner] - gram[..., inner, outer] @ through
-    target = np.stack(
-        [np.ones_like(kinds.slope), 1 - kinds.elasticity, -kinds.slope]
-    )  # y - (ε - 1) x - β tilt
+    # What f has to explain is y - (ε - 1) x - β tilt.
+    target = np.stack([np.ones_like(kinds.slope), 1 - kinds.elasticity, -kinds.slope])
     squares = ((form[..., stages:, stages:] @ target) * target).sum(axis=-2)
 
     # In the basis where both its prior and its likelihood are diagonal, every size of f costs O(stages).
@@ -115,17 +104,7 @@ def _fit(y: Floats, x: Floats, tilt: Floats, weights: Floats, counts: Floats, ki
     spread = 1 / (strengths.clip(min=0)[:, :, None] + _SIGNALS[:, None] ** -2)
     misfit = (squares[:, :, None] - spread @ pull**2).clip(min=0)
     volume = np.linalg.slogdet(nuisance)[1][..., None] - np.log(spread * _SIGNALS[:, None] ** -2).sum(axis=-1)
-    # The noise has an inverse-gamma prior, which integrates out. f's prior is read at its likeliest size.
-    freedom = (counts.sum(axis=(1, 2)) - 1 + _NOISE_WEIGHT)[:, None, None, None]
-    noise = (misfit + _NOISE_WEIGHT * _NOISE**2) / freedom
-    log_noise = np.log(noise)
-    oddness = (
-        log_noise / 2 + np.log(_SIGNALS[:, None] / np.where(kinds.optimises, _SETTLED_SIGNAL, _SIGNAL))
-    ) / _SIGNAL_DOUBT
-    evidence = -(volume[..., None] + freedom * log_noise + oddness**2) / 2
-    chance = softmax(
-        evidence + shape_prior[:, None, None] + np.log(kinds.chance)[:, None, None], axis=(1, 2, 3)
-    )  # a k g e
+    chance, noise = _posterior(misfit, shape_prior[:, None] - volume / 2, counts.sum(axis=(1, 2)), kinds)
 
     noise *= chance
     of_shape, of_kind = chance.sum(axis=2), chance.sum(axis=(1, 2))
@@ -139,6 +118,29 @@ def _fit(y: Floats, x: Floats, tilt: Floats, weights: Floats, counts: Floats, ki
     given = of_kind.clip(min=1e-200)[..., None]
     returns = Returns(of_kind, level.mT / given, variance.mT / given)
     return _Fit(returns, residuals**2 / noise.sum(axis=(1, 2, 3))[:, None, None])
+
+
+def _gram(y: Floats, x: Floats, tilt: Floats, weights: Floats) -> Floats:
+    """The weighted products, over all cells, of the columns for each d, μ, each f, y, x and the tilt."""
+    advertisers, rounds, stages = y.shape
+    effects = np.eye(rounds)[:, None], np.ones(1), np.eye(stages)
+    parts = *effects, y[..., None], x[..., None], tilt[:, None, :, None]
+    design = np.concatenate([np.broadcast_to(part, (*y.shape, part.shape[-1])) for part in parts], axis=-1)
+    design = design.reshape(advertisers, rounds * stages, -1)
+    return np.asarray(design.mT @ (weights.reshape(advertisers, -1, 1) * design))
+
+
+def _posterior(misfit: Floats, log_weight: Floats, cells: Floats, kinds: Kinds) -> tuple[Floats, Floats]:
+    """The chance of each point (a, k, g, e) of the grid, and the noise's variance there.
+
+    That has an inverse-gamma prior, which integrates out. The prior of f's size is read at its likeliest.
+    """
+    freedom = (cells - 1 + _NOISE_WEIGHT)[:, None, None, None]
+    noise = (misfit + _NOISE_WEIGHT * _NOISE**2) / freedom
+    usual_signal = np.where(kinds.optimises, _SETTLED_SIGNAL, _SIGNAL)
+    oddness = np.log(np.sqrt(noise) * _SIGNALS[:, None] / usual_signal) / _SIGNAL_DOUBT
+    evidence = log_weight[..., None] - (freedom * np.log(noise) + oddness**2) / 2
+    return softmax(evidence + np.log(kinds.chance)[:, None, None], axis=(1, 2, 3)), noise
 
 
 @functools.lru_cache

@@ -12,6 +12,7 @@ _SMOOTHING = 0.15
 _LEAST = 0.1
 """A stage that spent nothing is taken to want this share of the mean stage's money, until it shows less."""
 _DRY_SHARE = 0.05
+"""Of the traffic."""
 
 
 class Usual(NamedTuple):
@@ -38,17 +39,9 @@ class Usual(NamedTuple):
     def of(cls, past: Rounds) -> Self:
         spent, free = past.cost > 0, np.isfinite(past.cost) & np.isnan(past.budget)
         own = _own_spend(past, free)
-        mean = own.mean(axis=1, keepdims=True)
-
-        counts = np.isfinite(past.auctions)
-        auctions = median_where(past.auctions, counts)
-        auctions = np.where(auctions > 0, auctions, mean_where(past.auctions, counts, 1, np.nan))
+        auctions = _usual_auctions(past)
         counted = np.asarray((auctions > 0).any(axis=1))
-        guess = np.fmax(_smoothed(np.where(past.closed, np.nan, own), _SMOOTHING), _LEAST * mean)
-        traffic = np.where(past.closed, 0, np.where(counted[:, None], _filled(auctions, mean), guess))
-        traffic = mean * np.maximum(
-            traffic / traffic.mean(axis=1, keepdims=True), np.where(past.closed, 1e-9, 1e-3)
-        )
+        traffic = _traffic(own, auctions, counted, past.closed)
 
         # Buying nothing where there were auctions shows that the money was gone, and not that they were poor.
         dry = counted[:, None] & (own == 0)
@@ -80,18 +73,34 @@ def _own_spend(past: Rounds, free: Flags) -> Floats:
     first = np.where(spent.any(axis=1, keepdims=True), spent, np.isfinite(past.cost) & (past.budget > 0))
     first &= first.cumsum(axis=1) == 1
     typical = mean_where(past.cost, spent, (1, 2), 1.0)[:, None]
-    own = _filled(median_where(past.cost, np.where(free.any(axis=1, keepdims=True), free, first)), typical)
+    own = _filled(_median_where(past.cost, np.where(free.any(axis=1, keepdims=True), free, first)), typical)
     return np.where(own.any(axis=1, keepdims=True), own, typical)
+
+
+def _usual_auctions(past: Rounds) -> Floats:
+    """The median; or the mean, for a stage that is quiet in most rounds but not in all."""
+    known = np.isfinite(past.auctions)
+    median = _median_where(past.auctions, known)
+    return np.where(median > 0, median, mean_where(past.auctions, known, 1, np.nan))
+
+
+def _traffic(own: Floats, auctions: Floats, counted: Flags, closed: Flags) -> Floats:
+    """It is never quite 0, since other amounts are measured against it."""
+    mean = own.mean(axis=1, keepdims=True)
+    guess = np.fmax(_smoothed(np.where(closed, np.nan, own), _SMOOTHING), _LEAST * mean)
+    shape = np.where(closed, 0, np.where(counted[:, None], _filled(auctions, mean), guess))
+    least = np.where(closed, 1e-9, 1e-3)
+    return np.asarray(mean * np.maximum(shape / shape.mean(axis=1, keepdims=True), least))
 
 
 def _usual_level(past: Rounds, traffic: Floats) -> Floats:
     """The median round's cost as a multiple of `traffic`, which one round may have set."""
     seen = np.isfinite(past.cost)
     levels = mean_where(past.cost / traffic[:, None], seen * traffic[:, None], 2, 0.0)[..., None]
-    return median_where(levels, levels > 0)
+    return _median_where(levels, levels > 0)
 
 
-def median_where(values: Floats, where: Flags) -> Floats:
+def _median_where(values: Floats, where: Flags) -> Floats:
     """Over the rounds, so that one freak day does not move it; NaN for a stage with none."""
     rising, count = np.sort(np.where(where, values, np.nan), axis=1), where.sum(axis=1, keepdims=True)
     low, high = (np.take_along_axis(rising, middle, 1)[:, 0] for middle in ((count - 1) // 2, count // 2))

@@ -108,12 +108,11 @@ def _play(
             opened, horizon = start, float(stop - start)
             if np.isnan(planned):
                 opened, horizon = first, float(edges[(i + 1) * stages] - start)
+                account.budget += account.spent  # One period covers the round.
             elif as_reference and planned > 0:
                 horizon *= plans[i, stage:].sum() / planned
             else:
                 account.budget = min(account.budget, int(planned * NANOS_PER_UNIT))
-            if opened < start:
-                account.budget += account.spent
             for row in range(stop - start):
                 auctions_left[start + row] = horizon - row
             spent, account.value = account.spent, 0.0
