@@ -65,7 +65,7 @@ def seconds(job: Job, executor: Executor | None) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--millions", type=float, default=1.6, help="of auctions to score and to sweep")
+    parser.add_argument("--millions", type=float, default=0.8, help="of auctions to score and to sweep")
     parser.add_argument("--training", action="store_true", help="measure training instead")
     arguments = parser.parse_args()
     rows, cores = int(arguments.millions * 1e6), sorted(os.sched_getaffinity(0))[:2]
