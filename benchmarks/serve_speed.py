@@ -6,6 +6,7 @@ first-price, so each bid is shaded by the price model, and one bid in twenty is 
 
 import argparse
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -14,6 +15,7 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -24,7 +26,8 @@ from harness import print_table
 from bidwright.demo import run_demo
 from bidwright.logs import read_log
 from bidwright.models import Models
-from bidwright.serve.config import load_config
+from bidwright.serve.client import Client
+from bidwright.serve.config import Server, load_config
 from bidwright.serve.player.requests import Requests
 
 HERE = Path(__file__).parent / "serving"
@@ -93,12 +96,24 @@ def started(config: Path, style: str) -> Iterator[tuple[int, int]]:
 
 
 def load(
-    port: int, requests: Path, seconds: int, connections: int = CONNECTIONS, pause_ms: float = 0
+    port: int,
+    requests: Path,
+    seconds: int,
+    connections: int = CONNECTIONS,
+    pause_ms: float = 0,
+    losses: bool = False,
 ) -> dict:
-    wrk = f"taskset -c 1 wrk -t1 -c{connections} -d{seconds}s -s {HERE / 'requests.lua'} http://127.0.0.1:{port}"
-    result = json.loads(
-        subprocess.check_output([*wrk.split(), "--", requests, str(pause_ms)]).splitlines()[-1]
-    )
+    """Bills go over connections of their own, so that the latencies are those of bid requests."""
+    wrk = f"wrk -t1 -c{connections} -d{seconds}s -s {HERE / 'requests.lua'} http://127.0.0.1:{port}"
+    command, client = [*wrk.split(), "--", requests, str(pause_ms), str(losses)], Client(Server(port=port))
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk, ThreadPoolExecutor(32) as pool:
+        bills = []
+        for line in wrk.stdout:
+            if line.startswith("/bill/"):
+                bills.append(pool.submit(client.call, line.strip()))
+    client.close()
+    result = json.loads(line)
+    result["failed"] += sum(bill.result().status != 204 for bill in bills)
     return result | {"rate": result["requests"] / result["seconds"]}
 
 
@@ -126,6 +141,7 @@ def compare(hundred: Path, thousand: Path, requests: Path) -> None:
             if name == "100 campaigns":
                 pause_ms = 1000 * CONNECTIONS / (full["rate"] / 2) - 2
                 results["The same at half load"] = load(port, requests, SECONDS, pause_ms=pause_ms)
+                results["The same with loss notices"] = load(port, requests, SECONDS, losses=True)
                 results["The same on one connection"] = load(port, requests, SECONDS // 2, connections=1)
     header = "Bidder", "Requests/s", "Got a bid", "Median ms", "99th percentile ms", "Failed"
     print_table(header, [row(*each) for each in results.items()])
@@ -162,6 +178,7 @@ def main() -> None:
         log = pl.read_parquet(folder / "test.parquet")
         hundred, thousand = (write_config(folder, log, campaigns) for campaigns in (100, 1000))
         requests = write_requests(folder, hundred)
+        os.sched_setaffinity(0, [1])
         soak(hundred, requests, options.minutes) if options.minutes else compare(hundred, thousand, requests)
 
 

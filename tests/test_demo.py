@@ -1,5 +1,6 @@
 from bidwright.backtest import backtest
 from bidwright.demo import BUDGET_SHARE, run_demo
+from bidwright.serve.explanation import explain
 
 
 def test_leaves_a_report_and_the_files_to_repeat_it(tmp_path):
@@ -11,3 +12,5 @@ def test_leaves_a_report_and_the_files_to_repeat_it(tmp_path):
     assert demo.backtest.simulated
     assert demo.backtest["auto"].true_clicks > demo.backtest["fixed"].true_clicks
     assert "simulated" in demo.report.read_text(encoding="utf-8")
+    plain_request = b'{"id": "1", "imp": [{"id": "1", "banner": {"w": 300, "h": 250}}], "cur": ["USD"]}'
+    assert explain(demo.config, plain_request, "demo").impressions[0].campaigns[0].reason == "bid"

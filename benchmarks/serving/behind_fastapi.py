@@ -13,6 +13,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
+import jax
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel
@@ -71,6 +72,7 @@ def application(worker: Worker, batched: bool) -> FastAPI:
 
 if __name__ == "__main__":
     config, port, style = sys.argv[1:]
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
     with tempfile.TemporaryDirectory() as shared:
         app = application(
             Worker(Path(config), load_config(config), Clock(), Path(shared)), style == "batched"
@@ -78,4 +80,5 @@ if __name__ == "__main__":
         gc.collect()
         gc.freeze()
         gc.set_threshold(50_000)
+        sys.setswitchinterval(0.001)
         uvicorn.run(app, port=int(port), loop="uvloop", http="httptools", access_log=False, log_level="error")

@@ -24,6 +24,7 @@ action = "Buy", image = {PICTURE.format(1200, 628)}, icon = {PICTURE.format(300,
 }
 CONFIG = f"""
 rates = {{ EUR = 1.25 }}
+features = {{ a = "imp.ext.id", b = "user.data.segment.id" }}
 {
     campaign(
         extra='''categories = ["IAB18-5"]
@@ -253,6 +254,14 @@ def test_privacy(changes, allowed):
 )  # fmt: skip
 def test_a_malformed_request_gets_an_empty_400(live, body):
     assert live.call("/bid/x", body)[:2] == (400, b"")
+
+
+@pytest.mark.parametrize("unknown", [b"1e999", b'"\xff"'])
+def test_an_unknown_field_is_not_even_read(live, unknown):
+    assert (
+        live.call("/bid/x", b'{"unknown": %b, %b' % (unknown, json.dumps(request()).encode()[1:])).status
+        == 200
+    )
 
 
 def obeys(bid, asked, currency):

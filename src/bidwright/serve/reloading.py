@@ -12,6 +12,8 @@ from bidwright.serve.config import Config, load_config
 from bidwright.serve.engine.library import Stamp, stamp_of
 from bidwright.serve.engine.lineup import Lineup
 
+_LOOKS_A_RETRY = 30
+
 _log = logging.getLogger(__name__)
 
 
@@ -26,14 +28,17 @@ class Reloader:
     def __init__(self, path: Path, lineup: Lineup, install: Callable[[Lineup], None]) -> None:
         self._path, self._lineup, self._install = str(path), lineup, install
         self._tried = self._seen = lineup.library.stamps | {self._path: stamp_of(self._path)}
-        self._turn = asyncio.Lock()
+        self._turn, self._looks = asyncio.Lock(), 0
         self.error: str | None = None
         """Why the files as they stand are not in use."""
 
     async def is_due(self, now: float) -> bool:
         """A change counts once it has stood for two looks, so that no file is read half written."""
         before, self._seen = self._seen, await asyncio.to_thread(self._stamps)
-        return (self._seen == before != self._tried) or (now >= self._lineup.good_until and not self.error)
+        if self.error is not None:  # What was missing may be a file that is not watched.
+            self._looks += 1
+            return self._seen == before and (self._seen != self._tried or self._looks % _LOOKS_A_RETRY == 0)
+        return self._seen == before != self._tried or now >= self._lineup.good_until
 
     async def reload(self, now: float) -> bool:
         """Whatever goes wrong, the campaigns that were running go on."""
@@ -42,8 +47,9 @@ class Reloader:
             try:
                 lineup = await asyncio.to_thread(self._load, now)
             except Exception as error:
+                if str(error) != self.error:
+                    _log.error("Not reloaded: %s", error, exc_info=not isinstance(error, InputError))
                 self.error = str(error)
-                _log.error("Not reloaded: %s", error, exc_info=not isinstance(error, InputError))
                 return False
             self._install(lineup)
             self._lineup, self.error = lineup, None

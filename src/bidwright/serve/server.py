@@ -99,13 +99,15 @@ def _work(path: Path, config: Config, clock: Clock, shared: Path) -> None:
         import jax
 
         # A network's batch is too short to be worth handing to another thread.
-        jax.config.update("jax_cpu_enable_async_dispatch", False)
+        jax.config.update("jax_cpu_enable_async_dispatch", False)  # type: ignore[no-untyped-call]
     _log.info("Loading the campaigns. The first start also compiles the engine.")
     worker = Worker(path, config, clock, shared)
     # A full collection would walk all that JAX and Numba have made, and stall for tens of milliseconds.
     gc.collect()
     gc.freeze()
     gc.set_threshold(50_000)
+    # How long a reload or a commit can keep the event loop waiting, and the reverse.
+    sys.setswitchinterval(0.001)
     uvloop.run(until_stopped())
 
 

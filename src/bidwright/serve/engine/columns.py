@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from operator import attrgetter
 from typing import Any
 
+import msgspec
+
 from bidwright.errors import InputError
 from bidwright.features.values import as_text
 from bidwright.logs.roles import role_named
@@ -71,13 +73,21 @@ class Columns:
     def with_custom(
         self, row: tuple[Any, ...], request: Any, impression: int, identified: bool
     ) -> tuple[Any, ...]:
-        """`request` is the whole of the JSON."""
+        """`request` is from `read_whole`."""
         values = [*row, *[""] * (len(self.names) - len(row))]
-        request = {**request, "imp": _listed(request["imp"])[impression]}
+        request = {**request, "imp": _listed(request.get("imp"))[impression : impression + 1]}
         for place, path, keys in self._custom:
             if identified or not path.startswith(_PERSONAL):
                 values[place] = _found(request, keys)[:_MAX_CHARACTERS]
         return tuple(values)
+
+
+def read_whole(body: bytes) -> Any:
+    """Parsing skipped the unknown fields. If one of them cannot be read, no custom column can."""
+    try:
+        return msgspec.json.decode(body)
+    except (ValueError, RecursionError):
+        return {}
 
 
 def _found(value: Any, keys: list[str]) -> str:

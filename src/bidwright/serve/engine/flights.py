@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from bidwright.planning import Rounds
 
 SEASON_S = 28 * 86_400
-"""A flight that lacks a start or an end is planned this long at a time."""
+"""A flight that lacks a start or an end is planned anew this often, and twice as far ahead."""
 
 Past = tuple[PastAuctions | None, TrafficHistory | None]
 
@@ -93,5 +93,5 @@ def _flight(start: Any, end: Any, zone: str, season: float) -> Flight:
     if opens is not None and closes is not None:
         return Flight(opens, closes, tz)
     first = season if closes is None else min(season, closes - 1)
-    planned = Flight.around(first, max(season, opens or season) + SEASON_S, zone)
+    planned = Flight.around(first, max(season, opens or season) + 2 * SEASON_S, zone)
     return Flight(max(planned.start, opens or planned.start), min(planned.end, closes or planned.end), tz)

@@ -5,13 +5,12 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
 from operator import and_
 
-import msgspec
-
 from bidwright.money import MAX_CPM
 from bidwright.serve.ads.ad import Ad
 from bidwright.serve.ads.sets import EVERY_AD, AdSet, host_of
 from bidwright.serve.config.settings import LONGEST_EXPIRY_S
 from bidwright.serve.engine.calls import Call, Offer, Row
+from bidwright.serve.engine.columns import read_whole
 from bidwright.serve.engine.lineup import Lineup
 from bidwright.serve.ledger import UserState
 from bidwright.serve.openrtb.privacy import may_identify
@@ -46,7 +45,7 @@ class OfferFinder:
         if not (wanted := reduce(and_, of_request)) and trace is None:
             call.reason = first_failure(of_request)
             return
-        whole = msgspec.json.decode(call.body) if lineup.columns.are_custom else None
+        whole = read_whole(call.body) if lineup.columns.are_custom else None
         for number, impression in enumerate(request.imp):
             fitting = restrictions.by_format(impression)
             secure = restrictions.secure if impression.secure else EVERY_AD

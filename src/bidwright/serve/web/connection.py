@@ -64,7 +64,7 @@ class Connection(asyncio.Protocol):
         self._parser = HttpRequestParser(self)
         self._request = Request(self)
         self._unanswered: deque[Request] = deque()
-        self._received = 0
+        self._received, self._body = 0, bytearray()
         self._is_last = self._is_paused = self._is_choked = False
         self.last_used = monotonic()
 
@@ -115,15 +115,16 @@ class Connection(asyncio.Protocol):
             self._transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
 
     def on_body(self, part: bytes) -> None:
-        if len(self._request.body) + len(part) > MAX_BODY_BYTES:
+        self._body += part
+        if len(self._body) > MAX_BODY_BYTES:
             self._refuse(413)
-        else:
-            self._request.body += part
 
     def on_message_complete(self) -> None:
         if self._is_last:
             return
         request, self._request, self._received = self._request, Request(self), 0
+        request.body = bytes(self._body)
+        self._body.clear()
         request.arrived = self.last_used = monotonic()
         self._is_last = not self._parser.should_keep_alive() or self._parser.get_http_version() == "1.0"
         self._unanswered.append(request)

@@ -20,6 +20,7 @@ from bidwright.serve.worker import Worker
 _GRACE_S = 10
 """How long a stop waits for requests that have arrived."""
 _BACKLOG = 4096
+_NOTICES = get_args(Kind)
 
 _log = logging.getLogger(__name__)
 
@@ -31,11 +32,17 @@ class _Site:
         self.tasks: set[asyncio.Task[None]] = set()
 
     def handle(self, request: Request) -> None:
+        try:
+            self._route(request)
+        except Exception as error:
+            _fail(request, error)
+
+    def _route(self, request: Request) -> None:
         path, _, query = request.target.decode("latin-1").partition("?")
         section, _, rest = path[1:].partition("/")
         if section == "bid":
             take_bid_request(self._worker, self._access, request, rest)
-        elif section in get_args(Kind):
+        elif section in _NOTICES:
             self._start(request, take_notice(self._worker, request, cast(Kind, section), rest, query))
         elif path == "/healthz":
             check_health(self._worker, request)
@@ -51,9 +58,8 @@ class _Site:
     def _start(self, request: Request, handler: Coroutine[Any, Any, None]) -> None:
         def ended(task: asyncio.Task[None]) -> None:
             self.tasks.discard(task)
-            if request.response is None and not task.cancelled():
-                _log.error("A request failed.", exc_info=task.exception())
-                request.respond(500)
+            if not task.cancelled() and (error := task.exception()):
+                _fail(request, error)
 
         self.tasks.add(task := asyncio.create_task(handler))
         task.add_done_callback(ended)
@@ -91,6 +97,12 @@ def cannot_listen(server: Server, error: OSError) -> InputError:
     return InputError(
         f"Cannot listen on {server.host} port {server.port}: {error.strerror}. Try another --port."
     )
+
+
+def _fail(request: Request, error: BaseException) -> None:
+    _log.error("A request failed.", exc_info=error)
+    if request.response is None:
+        request.respond(500)
 
 
 def _tls(server: Server) -> ssl.SSLContext | None:
