@@ -43,7 +43,7 @@ def nodes_on(cores: Sequence[int]) -> Iterator[Executor]:
         tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as short_path,
         isolated(RAY_TMPDIR=short_path, RAY_AUTH_TOKEN=secrets.token_hex()),
     ):
-        cluster = Cluster(shutdown_at_exit=False)
+        cluster = Cluster()
         try:
             for core in cores:
                 pin([core])

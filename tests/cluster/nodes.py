@@ -18,7 +18,7 @@ def no_nodes():
         tempfile.TemporaryDirectory(prefix="ray-", dir="/tmp", ignore_cleanup_errors=True) as short_path,
         isolated(RAY_TMPDIR=short_path, RAY_AUTH_TOKEN=secrets.token_hex()),
     ):
-        cluster = Cluster(shutdown_at_exit=False)
+        cluster = Cluster()
         try:
             yield cluster
         finally:

@@ -201,9 +201,9 @@ def test_what_cannot_be_sent_or_seen_is_explained(cluster, tmp_path):
 
 
 def test_a_worker_that_is_killed_in_a_replay_changes_nothing(cluster):
-    run = partial(backtest, "scored.parquet", budget_share="1/8", strategies=["auto", "mine.py:mine"])
+    line = "backtest scored.parquet --budget-share 1/8 --strategy auto --strategy mine.py:mine"
     Path("kill").touch()
-    assert run(executor=cluster) == run()
+    assert command(f"{line} --cluster auto") == command(line)
     assert not Path("kill").exists()
 
 

@@ -1,7 +1,8 @@
 """Arguments and options that several commands share."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -53,12 +54,16 @@ def read_options(columns: list[str] | None, ignore: list[str] | None, timezone: 
     return ReadOptions(columns=named, ignore=tuple(ignore or ()), timezone=timezone)
 
 
-def workers(cluster: str | None) -> AbstractContextManager["Executor | None"]:
+@contextmanager
+def workers(cluster: str | None) -> Iterator["Executor | None"]:
     if cluster is None:
-        return nullcontext()
+        yield None
+        return
     from bidwright.cluster import connect
 
-    return connect(cluster)
+    # Ray tells of a lost worker on standard output, which is for the result alone.
+    with redirect_stdout(sys.stderr), connect(cluster) as executor:
+        yield executor
 
 
 def pairs(given: list[str] | None, option: str, example: str, kind: Callable[[str], T]) -> dict[Any, T]:

@@ -75,7 +75,8 @@ class RayExecutor(Cluster):
         finally:
             # Once Ray is shut down, a call would start it again.
             for task in tasks if ray.is_initialized() else ():
-                ray.cancel(task)
+                # Merely interrupted, a worker could go on to other tasks with a library half imported.
+                ray.cancel(task, force=True)
 
     def _start(self, function: Any, arguments: Iterable[Any]) -> Any:
         return self._run.remote(self._site, function, *map(_parcel, arguments))
