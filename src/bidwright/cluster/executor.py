@@ -72,11 +72,12 @@ class RayExecutor(Cluster):
                     yield _result(partial(ray.get, tasks.popleft(), timeout=timeout))
             while tasks:
                 yield _result(partial(ray.get, tasks.popleft(), timeout=timeout))
-        finally:
-            # Once Ray is shut down, a call would start it again.
-            for task in tasks if ray.is_initialized() else ():
+        # A caller that only stops early leaves a few tasks to finish, which costs less than new workers.
+        except (Exception, KeyboardInterrupt):
+            for task in tasks:
                 # Merely interrupted, a worker could go on to other tasks with a library half imported.
                 ray.cancel(task, force=True)
+            raise
 
     def _start(self, function: Any, arguments: Iterable[Any]) -> Any:
         return self._run.remote(self._site, function, *map(_parcel, arguments))
