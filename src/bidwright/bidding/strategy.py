@@ -64,8 +64,8 @@ class Briefing:
     def training(self) -> Training:
         if self.past is None:
             raise InputError(
-                "This strategy is tuned on past auctions. Pass --train (in a bidder's config, `train`), or set its "
-                "`needs_training` to True to have the log split."
+                "This strategy is tuned on past auctions. Pass --train (in a bidder's config, `train`), or "
+                "set its `needs_training` to True to have the log split."
             )
         return self.past
 

@@ -96,7 +96,7 @@ class TrafficForecast:
     def usual(self, times: Floats) -> Floats:
         """The auctions from the flight's start to each of these times, by the daily profile alone."""
         hourly = self._profile[self._hour] * self._weight * np.diff(self._edges) / _HOUR
-        return np.interp(times, self._edges, np.cumulative_sum(hourly, include_initial=True))
+        return np.asarray(np.interp(times, self._edges, np.cumulative_sum(hourly, include_initial=True)))
 
     def auctions_left(self, times: Floats, until: float) -> Floats:
         """For each of these auctions, how many to expect from it up to the time `until`, itself included."""

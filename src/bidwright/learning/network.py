@@ -1,7 +1,6 @@
 """The fit loop of every network: sparse updates of an embedding table, and Adam for the layers above it."""
 
 import math
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
@@ -12,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+import polars as pl
 from jax import Array
 from numpy.typing import NDArray
 
@@ -24,7 +24,7 @@ Tree = Any
 """Arrays with one row for each example, in any nesting of tuples."""
 
 _BATCHES_A_CALL = 8
-_BATCHES_AT_ONCE = min((os.cpu_count() or 1) + 1, 8)
+_BATCHES_AT_ONCE = min(pl.thread_pool_size() + 1, 8)
 _AVERAGING_RATE = 0.02
 _FIRST_SQUARES = 0.01
 _INITIAL_DEVIATION = 0.01
