@@ -26,6 +26,8 @@ _ROUND_VARIANCES = (0.05, 20.0)
 """Of d, over the noise's."""
 _NOISE, _NOISE_WEIGHT = 0.11, 4.0
 """The noise's deviation in a stage of mean cost, before any is seen, and how many stages that counts as."""
+_SHORT_STAGES = 12
+_CAUTION = 1.5
 _SIGNALS = np.geomspace(0.12, 40, 10)
 """The deviation of f, over the noise's."""
 _SIGNAL, _SETTLED_SIGNAL = 0.28, 0.09
@@ -47,6 +49,12 @@ class Returns(NamedTuple):
     variance: Floats
 
 
+class _NoisePrior(NamedTuple):
+    cells: Floats
+    """How many have a result, to weigh against it."""
+    variance: Floats
+
+
 class _Fit(NamedTuple):
     returns: Returns
     surprise: Floats
@@ -61,14 +69,22 @@ def infer_returns(past: Rounds, usual: Usual, recency: Floats, kinds: Kinds) -> 
     precision = size / (1 - _LASTING_NOISE + _LASTING_NOISE * size)
     y = np.nan_to_num(_log_returns(cost, value))
     x = np.log(np.where(spent & (usual.effort > 0), usual.effort / usual.spend[:, None], 1))
-    trust = np.ones_like(y)
+    trust, scatter = np.ones_like(y), _scatter(y, precision)
     for _ in range(_PASSES):
-        fit = _fit(y, x, usual.tilt, precision * trust * recency[:, None], spent * recency[:, None], kinds)
+        weights, cells = precision * trust * recency[:, None], spent.sum(axis=2) @ recency
+        fit = _fit(y, x, usual.tilt, weights, _NoisePrior(cells, scatter), kinds)
         surprise = fit.surprise * precision
         # A round that is odd throughout is trusted less as a whole.
         by_round = _ODD_ROUND / mean_where(surprise.clip(max=_ODD_CELL), spent, 2, 0.0).clip(min=_ODD_ROUND)
         trust = by_round[..., None] ** 3 / (1 + (surprise / _ODD_CELL) ** 2)
     return fit.returns
+
+
+def _scatter(y: Floats, precision: Floats) -> Floats:
+    """The noise's variance to expect. Among short stages, a wide gap between neighbours is mostly luck."""
+    pair = precision[..., 1:] * precision[..., :-1]
+    gaps = np.diff(y) ** 2 * pair / (precision[..., 1:] + precision[..., :-1]).clip(min=1e-30)
+    return np.maximum(mean_where(gaps, (pair > 0) & (y.shape[2] >= _SHORT_STAGES), (1, 2), 0.0), _NOISE**2)
 
 
 def _log_returns(cost: Floats, value: Floats) -> Floats:
@@ -82,7 +98,7 @@ def _log_returns(cost: Floats, value: Floats) -> Floats:
     return np.asarray(np.log(rate) + (1 + lump / expected) * np.log(ratio))
 
 
-def _fit(y: Floats, x: Floats, tilt: Floats, weights: Floats, counts: Floats, kinds: Kinds) -> _Fit:
+def _fit(y: Floats, x: Floats, tilt: Floats, weights: Floats, known: _NoisePrior, kinds: Kinds) -> _Fit:
     """Axes below: a advertiser, k shape of f and d, g size of f, e kind of bidder, s stage."""
     _, rounds, stages = y.shape
     gram = _gram(y, x, tilt, weights)[:, None]
@@ -104,7 +120,7 @@ def _fit(y: Floats, x: Floats, tilt: Floats, weights: Floats, counts: Floats, ki
     spread = 1 / (strengths.clip(min=0)[:, :, None] + _SIGNALS[:, None] ** -2)
     misfit = (squares[:, :, None] - spread @ pull**2).clip(min=0)
     volume = np.linalg.slogdet(nuisance)[1][..., None] - np.log(spread * _SIGNALS[:, None] ** -2).sum(axis=-1)
-    chance, noise = _posterior(misfit, shape_prior[:, None] - volume / 2, counts.sum(axis=(1, 2)), kinds)
+    chance, noise = _posterior(misfit, shape_prior[:, None] - volume / 2, known, kinds)
 
     noise *= chance
     of_shape, of_kind = chance.sum(axis=2), chance.sum(axis=(1, 2))
@@ -130,17 +146,19 @@ def _gram(y: Floats, x: Floats, tilt: Floats, weights: Floats) -> Floats:
     return np.asarray(design.mT @ (weights.reshape(advertisers, -1, 1) * design))
 
 
-def _posterior(misfit: Floats, log_weight: Floats, cells: Floats, kinds: Kinds) -> tuple[Floats, Floats]:
+def _posterior(misfit: Floats, log_weight: Floats, known: _NoisePrior, kinds: Kinds) -> tuple[Floats, Floats]:
     """The chance of each point (a, k, g, e) of the grid, and the noise's variance there.
 
     That has an inverse-gamma prior, which integrates out. The prior of f's size is read at its likeliest.
     """
-    freedom = (cells - 1 + _NOISE_WEIGHT)[:, None, None, None]
-    noise = (misfit + _NOISE_WEIGHT * _NOISE**2) / freedom
+    freedom = (known.cells - 1 + _NOISE_WEIGHT)[:, None, None, None]
+    noise = (misfit + _NOISE_WEIGHT * known.variance[:, None, None, None]) / freedom
     usual_signal = np.where(kinds.optimises, _SETTLED_SIGNAL, _SIGNAL)
     oddness = np.log(np.sqrt(noise) * _SIGNALS[:, None] / usual_signal) / _SIGNAL_DOUBT
     evidence = log_weight[..., None] - (freedom * np.log(noise) + oddness**2) / 2
-    return softmax(evidence + np.log(kinds.chance)[:, None, None], axis=(1, 2, 3)), noise
+    # Linear returns stake everything on a few stages, which noise would be slow to show was wrong.
+    caution = (_NOISE**2 / known.variance[:, None]) ** (_CAUTION * (kinds.elasticity == 1))
+    return softmax(evidence + np.log(kinds.chance * caution)[:, None, None], axis=(1, 2, 3)), noise
 
 
 @functools.lru_cache
