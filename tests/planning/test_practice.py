@@ -97,7 +97,7 @@ def test_with_the_published_pid_the_planners_rank_as_they_should():
     entrants = {
         "equal": equal_split,
         "bayes": Bayes(),
-        "hibid": HiBid.train(Synthetic(), PID, 200),
+        "hibid": HiBid.train(Synthetic(), PID, 800),
         "oracle": "oracle",
     }
 
