@@ -1,7 +1,7 @@
 """The live bidder on one core, with wrk on another: python benchmarks/serve_speed.py [--minutes 10].
 
 Needs wrk, taskset, and the `bench` extra for FastAPI. Requests come from the demo's simulated market. All are
-first-price, so each bid is shaded by the price model, and one bid in twenty is billed.
+first-price, so each bid is shaded, and one bid in twenty is billed.
 """
 
 import argparse
@@ -14,10 +14,13 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -31,32 +34,57 @@ from bidwright.serve.config import Server, load_config
 from bidwright.serve.player.requests import Requests
 
 HERE = Path(__file__).parent / "serving"
-CONNECTIONS, SECONDS = 64, 10
-REGIONS, SIZES = 2, 5
-"""What each campaign targets, of 35 regions and 14 sizes."""
+CONNECTIONS, SECONDS = 256, 4
+_VARIANTS = {
+    "64 connections": {"connections": 64},
+    "1 connection": {"connections": 1},
+    "loss notices": {"losses": True},
+}
+_TARGETS = {
+    "Behind FastAPI, batched": "3 or more",
+    "Behind FastAPI, usual": "3 or more",
+    "1,000 campaigns": "2 or less",
+}
 
 
-def write_config(folder: Path, log: pl.DataFrame, campaigns: int) -> Path:
+class Setup(NamedTuple):
+    campaigns: int = 100
+    regions: int = 1
+    """How many of the 35 each campaign targets."""
+    sizes: int = 2
+    """How many of the commonest it has creatives for."""
+    full: bool = False
+    """Shade by the price model rather than by learned win rates, and cap frequencies."""
+
+
+def write_config(folder: Path, log: pl.DataFrame, setup: Setup) -> Path:
     """Past the first hundred, campaigns target regions that send no requests."""
     rng, regions = np.random.default_rng(0), log["region"].cast(pl.String).unique().sort().to_list()
-    sizes = log.group_by("slotwidth", "slotheight").len().sort("len", descending=True).head(SIZES)
-    lines = ['model = "models"', 'train = "tune.parquet"', "[exchanges.bench]", 'auction = "first"']
-    for number in range(campaigns):
-        wanted = rng.choice(regions, REGIONS, replace=False).tolist() if number < 100 else [f"far{number}"]
+    sizes = log.group_by("slotwidth", "slotheight").len().sort("len", descending=True).head(setup.sizes)
+    lines = [
+        f'model = "{"models" if setup.full else "clicks"}"',
+        'train = "tune.parquet"',
+        "[exchanges.bench]",
+        'auction = "first"',
+    ]
+    for number in range(setup.campaigns):
+        wanted = (
+            rng.choice(regions, setup.regions, replace=False).tolist() if number < 100 else [f"far{number}"]
+        )
         lines += [
             f"[campaigns.c{number}]",
             'landing = "https://shop.example/"',
             "max_bid = 300",
             "daily_budget = 500_000",
             f"targeting.regions = {json.dumps(wanted)}",
-            "frequency_caps = [{ impressions = 20, hours = 24 }]",
+            "frequency_caps = [{ impressions = 20, hours = 24 }]" * setup.full,
         ]
         for width, height, _ in sizes.rows():
             banner = (
                 f'type = "banner", width = {width}, height = {height}, image = "https://cdn.example/a.png"'
             )
             lines.append(f"creatives.b{width}x{height} = {{ {banner} }}")
-    (config := folder / f"{campaigns}.toml").write_text("\n".join(lines))
+    (config := folder / f"{hash(setup)}.toml").write_text("\n".join(lines))
     return config
 
 
@@ -106,7 +134,7 @@ def load(
     """Bills go over connections of their own, so that the latencies are those of bid requests."""
     wrk = f"wrk -t1 -c{connections} -d{seconds}s -s {HERE / 'requests.lua'} http://127.0.0.1:{port}"
     command, client = [*wrk.split(), "--", requests, str(pause_ms), str(losses)], Client(Server(port=port))
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk, ThreadPoolExecutor(32) as pool:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk, ThreadPoolExecutor(64) as pool:
         bills = []
         for line in wrk.stdout:
             if line.startswith("/bill/"):
@@ -117,41 +145,53 @@ def load(
     return result | {"rate": result["requests"] / result["seconds"]}
 
 
+def median_load(port: int, requests: Path, connections: int) -> dict:
+    slow, middle, fast = sorted(
+        (load(port, requests, SECONDS, connections) for _ in range(3)), key=itemgetter("rate")
+    )
+    return middle | {"range": f" ({slow['rate']:,.0f} to {fast['rate']:,.0f})"}
+
+
 def row(name: str, result: dict) -> list[object]:
     share = result["bids"] / result["requests"]
     latencies = (f"{result[key]:.2f}" for key in ("median_ms", "p99_ms"))
-    return [name, f"{result['rate']:,.0f}", f"{share:.0%}", *latencies, result["failed"]]
+    return [
+        name,
+        f"{result['rate']:,.0f}{result.get('range', '')}",
+        f"{share:.0%}",
+        *latencies,
+        result["failed"],
+    ]
 
 
 def resident_megabytes(pid: int) -> float:
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * 4096 / 1e6
 
 
-def compare(hundred: Path, thousand: Path, requests: Path) -> None:
+def compare(config_of: Callable[[Setup], Path], requests: Path) -> None:
     results = {}
-    for name, config, style in (
-        ("100 campaigns", hundred, "ours"),
-        ("1,000 campaigns", thousand, "ours"),
-        ("FastAPI, batched", hundred, "batched"),
-        ("FastAPI, usual", hundred, "usual"),
+    for name, setup, style in (
+        ("100 campaigns", Setup(), "ours"),
+        ("1,000 campaigns", Setup(1000), "ours"),
+        ("Behind FastAPI, batched", Setup(), "batched"),
+        ("Behind FastAPI, usual", Setup(), "usual"),
+        ("With the price model and caps", Setup(full=True), "ours"),
+        ("The same, and wide targeting", Setup(regions=2, sizes=5, full=True), "ours"),
     ):
-        with started(config, style) as (port, _):
-            load(port, requests, SECONDS // 2)
-            results[name] = full = load(port, requests, SECONDS)
+        with started(config_of(setup), style) as (port, _):
+            connections = 64 if style == "usual" else CONNECTIONS
+            load(port, requests, SECONDS, connections)
+            results[name] = full = median_load(port, requests, connections)
+            if name in ("100 campaigns", "With the price model and caps"):
+                pause_ms = 1000 * CONNECTIONS / (full["rate"] / 2) - 1
+                results[f"{name}: half load"] = load(port, requests, 3 * SECONDS, pause_ms=pause_ms)
             if name == "100 campaigns":
-                pause_ms = 1000 * CONNECTIONS / (full["rate"] / 2) - 2
-                results["The same at half load"] = load(port, requests, SECONDS, pause_ms=pause_ms)
-                results["The same with loss notices"] = load(port, requests, SECONDS, losses=True)
-                results["The same on one connection"] = load(port, requests, SECONDS // 2, connections=1)
+                for variant, changes in _VARIANTS.items():
+                    results[f"{name}: {variant}"] = load(port, requests, SECONDS, **changes)
     header = "Bidder", "Requests/s", "Got a bid", "Median ms", "99th percentile ms", "Failed"
     print_table(header, [row(*each) for each in results.items()])
-    ours = results["100 campaigns"]["rate"]
-    for name, target in (
-        ("FastAPI, batched", "3 or more"),
-        ("FastAPI, usual", "3 or more"),
-        ("1,000 campaigns", "2 or less"),
-    ):
-        print(f"Against {name}: {ours / results[name]['rate']:.2f} (target: {target})")
+    for name, target in _TARGETS.items():
+        print(f"Against {name}: {results['100 campaigns']['rate'] / results[name]['rate']:.2f} ({target})")
     print("Targets: 15,000 requests/s with half or more bid on, and under 5 ms at half load.")
 
 
@@ -174,12 +214,16 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         shutil.copytree(options.demo, folder, dirs_exist_ok=True) if options.demo else run_demo(folder)
-        assert "transformer-fm" in Models.load(folder / "models").click.parts
-        log = pl.read_parquet(folder / "test.parquet")
-        hundred, thousand = (write_config(folder, log, campaigns) for campaigns in (100, 1000))
-        requests = write_requests(folder, hundred)
+        models, log = Models.load(folder / "models"), pl.read_parquet(folder / "test.parquet")
+        assert "transformer-fm" in models.click.parts
+        Models(models.click, None, models.summary).save(folder / "clicks")
+        config_of = partial(write_config, folder, log)
+        requests = write_requests(folder, config_of(Setup()))
         os.sched_setaffinity(0, [1])
-        soak(hundred, requests, options.minutes) if options.minutes else compare(hundred, thousand, requests)
+        if options.minutes:
+            soak(config_of(Setup(full=True)), requests, options.minutes)
+        else:
+            compare(config_of, requests)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bidwright.errors import InputError
-from bidwright.features.fields import MIN_COUNT, Field, Tags
+from bidwright.features.fields import MIN_COUNT, Category, Field, Tags
 from bidwright.features.kinds import fields_for
 from bidwright.features.values import factorize
 from bidwright.logs.log import AuctionLog
@@ -106,6 +106,14 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
         for number, field in enumerate(self.fields, start=1):
             numbers[[field.rare, *field.ids.values()]] = number
         return numbers
+
+    @cached_property
+    def categories(self) -> dict[str, tuple[Field, int]]:
+        """The fields whose values stand for themselves, each with its slot, by its column in lower case."""
+        placed = zip(self.fields, self.slots, strict=True)
+        return {
+            each.column.lower(): (each, slots.start) for each, slots in placed if isinstance(each, Category)
+        }
 
     def slot_of(self, column: str) -> int | None:
         """The slot of the column's first single-valued field, if it has one."""

@@ -13,7 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bidwright.features.encoder import Encoder, encode_column
-from bidwright.features.fields import PADDING, Category, Field
+from bidwright.features.fields import PADDING, Field
 from bidwright.logs.log import AuctionLog
 
 KEPT = (6, 2)
@@ -40,13 +40,9 @@ class History(NamedTuple):
 
 def context_fields(encoder: Encoder) -> list[tuple[Field, int]]:
     """The fields that describe a past event, each with its slot in an encoded row."""
-    found: list[tuple[Field, int]] = [
-        (candidate, slots.start)
-        for column in _CONTEXT_COLUMNS
-        for candidate, slots in zip(encoder.fields, encoder.slots, strict=True)
-        if isinstance(candidate, Category) and candidate.column.lower() == column
+    return [encoder.categories[name] for name in _CONTEXT_COLUMNS if name in encoder.categories][
+        :_MAX_CONTEXT
     ]
-    return found[:_MAX_CONTEXT]
 
 
 def empty_history(rows: int, encoder: Encoder) -> History:

@@ -122,15 +122,15 @@ class Predictor:
     def __call__(self, ids: NDArray[np.int32], extras: Tree) -> NDArray[np.float32]:
         size = next((size for size in PREDICTION_SIZES if size >= len(ids)), PREDICTION_SIZES[-1])
 
-        def batch(start: int) -> NDArray[np.float32]:
-            rows = _take((ids, extras), slice(start, start + size), size)
-            return np.array(self._forward(self._weights, *rows))
-
+        batch = partial(self._batch, (ids, extras), size)
         if len(ids) <= size:
             return batch(0)[: len(ids)]
         # A batch is too small for XLA to spread over the cores, so several run at once.
         with ThreadPoolExecutor(_BATCHES_AT_ONCE) as pool:
             return np.concatenate(list(pool.map(batch, range(0, len(ids), size))))[: len(ids)]
+
+    def _batch(self, inputs: Tree, size: int, start: int) -> NDArray[np.float32]:
+        return np.array(self._forward(self._weights, *_take(inputs, slice(start, start + size), size)))
 
 
 def binary_loss(scores: Array, targets: tuple[Array, Array]) -> Array:
@@ -217,11 +217,12 @@ def _copy(tree: Tree) -> Tree:
 
 def _take(tree: Tree, rows: NDArray[np.int64] | slice, *shape: int) -> Tree:
     """Those rows of each array, padded with zeros to fill `shape`."""
+    return jax.tree.map(partial(_padded, rows, shape), tree)
 
-    def take(array: NDArray[Any]) -> NDArray[Any]:
-        part = array[rows]
-        if missing := math.prod(shape) - len(part):
-            part = np.concatenate([part, np.zeros((missing, *part.shape[1:]), part.dtype)])
-        return part.reshape(*shape, *part.shape[1:])
 
-    return jax.tree.map(take, tree)
+def _padded(rows: NDArray[np.int64] | slice, shape: tuple[int, ...], array: NDArray[Any]) -> NDArray[Any]:
+    part = array[rows]
+    if len(part) < math.prod(shape):
+        part, filled = np.zeros((math.prod(shape), *part.shape[1:]), part.dtype), part
+        part[: len(filled)] = filled
+    return part.reshape(shape + part.shape[1:])

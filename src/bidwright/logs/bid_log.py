@@ -3,12 +3,14 @@
 A worker appends rows to a spool of JSON lines, and later turns that into a Parquet file of the same name.
 """
 
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 import polars as pl
+import pyarrow as pa
+import pyarrow.json
+import pyarrow.parquet
 
 from bidwright.errors import InputError
 from bidwright.output import replacing
@@ -16,12 +18,11 @@ from bidwright.output import replacing
 VERSION = 1
 MARKER = "bid-log.json"
 
-_BID_TYPES: Mapping[str, type[pl.DataType]] = dict.fromkeys(("time", "floor", "bid", "pctr"), pl.Float64)
-"""Its other columns are text."""
-_NOTICE_TYPES: Mapping[str, type[pl.DataType]] = {
-    **dict.fromkeys(("auction_id", "kind", "flag"), pl.String),
-    **dict.fromkeys(("time", "price", "min_to_win"), pl.Float64),
-}
+_NUMBERS = {"bids": ("time", "floor", "bid", "pctr"), "notices": ("time", "price", "min_to_win")}
+_NO_NOTICES = pl.LazyFrame(
+    schema=dict.fromkeys(("auction_id", "kind", "flag"), pl.String)
+    | dict.fromkeys(_NUMBERS["notices"], pl.Float64)
+)
 
 
 class _Marker(msgspec.Struct):
@@ -47,7 +48,7 @@ def scan_bid_log(folder: Path) -> pl.LazyFrame:
         raise InputError(f"{folder} holds no bids yet. Send the bidder some requests first.")
     notices = _scan(folder, "notices")
     if notices is None:
-        notices = pl.LazyFrame(schema=_NOTICE_TYPES)
+        notices = _NO_NOTICES
 
     def first(column: str, kind: str) -> pl.Expr:
         return pl.when(pl.col("kind") == kind).then(column).min()
@@ -80,9 +81,10 @@ def scan_bid_log(folder: Path) -> pl.LazyFrame:
 
 
 def compact(spool: Path) -> None:
+    """Works in the caller's thread alone, whose priority the caller can lower."""
     if (rows := _read_spool(spool)) is not None:
         with replacing(spool.with_suffix(".parquet")) as draft:
-            rows.write_parquet(draft, compression_level=1)
+            pyarrow.parquet.write_table(rows, draft, compression="zstd", compression_level=1)
     spool.unlink()
 
 
@@ -92,19 +94,26 @@ def _scan(folder: Path, kind: str) -> pl.LazyFrame | None:
     for spool in list(folder.glob(f"{kind}-*.jsonl")):
         with suppress(FileNotFoundError):
             if (rows := _read_spool(spool)) is not None:
-                parts[spool.stem] = rows.lazy()
+                parts[spool.stem] = pl.DataFrame(rows).lazy()
     parts |= {file.stem: pl.scan_parquet(file, glob=False) for file in folder.glob(f"{kind}-*.parquet")}
-    return pl.concat([parts[name] for name in sorted(parts)], how="diagonal") if parts else None
+    if not parts:
+        return None
+    rows = pl.concat([parts[name] for name in sorted(parts)], how="diagonal_relaxed")
+    return rows.with_columns(pl.exclude(_NUMBERS[kind]).cast(pl.String).replace("", None))
 
 
-def _read_spool(spool: Path) -> pl.DataFrame | None:
+def _read_spool(spool: Path) -> pa.Table | None:
     """Leaves out a last line that is still being written, or that a crash cut short."""
     written = spool.read_bytes()
     if not (lines := written[: written.rfind(b"\n") + 1]):
         return None
-    types = _BID_TYPES if spool.name.startswith("bids") else _NOTICE_TYPES
-    schema = {name: types.get(name, pl.String) for name in msgspec.json.decode(lines[: lines.index(b"\n")])}
-    return pl.read_ndjson(lines, schema=schema).with_columns(pl.col(pl.String).replace("", None))
+    numbers, first = _NUMBERS[spool.name.partition("-")[0]], msgspec.json.decode(lines[: lines.index(b"\n")])
+    schema = pa.schema(
+        (name, pa.float64() if name in numbers else pa.int64() if isinstance(value, int) else pa.string())
+        for name, value in first.items()
+    )
+    reading = pyarrow.json.ReadOptions(use_threads=False)
+    return pyarrow.json.read_json(pa.BufferReader(lines), reading, pyarrow.json.ParseOptions(schema))
 
 
 def _check_version(folder: Path) -> None:

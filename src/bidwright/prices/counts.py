@@ -41,7 +41,7 @@ class Counts(msgspec.Struct, frozen=True, dict=True):
     """Shape (segments, closed levels + 1). The last column is for the floor, whichever level holds it."""
 
     def apply(self, odds: Odds, ids: Ids, floor_levels: Integers) -> None:
-        _multiply(odds, self._factors, _places(self.segments, ids, self.slots), floor_levels)
+        _multiply(odds, self._factors, self.segments, ids, self.slots, floor_levels)
 
     def times(self, other: "Counts") -> "Counts":
         """Both corrections in one, for counts over the same slots."""
@@ -163,8 +163,10 @@ def _tally(
 
 
 @kernel
-def _multiply(odds: Odds, factors: Odds, places: Integers, floor_levels: Integers) -> None:
-    closed = odds.shape[1]
+def _multiply(
+    odds: Odds, factors: Odds, segments: Integers, ids: Ids, slots: tuple[int, ...], floor_levels: Integers
+) -> None:
+    closed, places = odds.shape[1], _places(segments, ids, slots)
     for row in range(len(odds)):
         if places[row] < 0:
             continue

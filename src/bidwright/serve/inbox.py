@@ -1,4 +1,4 @@
-"""Gathers the requests of one turn of the event loop into a batch, and turns away what would be late."""
+"""Gathers the requests that have arrived into a batch, and turns away what would be late."""
 
 import asyncio
 import logging
@@ -11,6 +11,7 @@ from bidwright.serve.metrics import Counts
 MAX_WAITING = 1024
 """Requests. More than this are not even parsed."""
 _BATCH_IMPRESSIONS = 256
+_WORTH_WAITING_FOR = 64
 
 _log = logging.getLogger(__name__)
 
@@ -33,8 +34,15 @@ class Inbox:
         tmax_ms = call.request.tmax if call.request.tmax > 0 else call.exchange.default_tmax_ms
         call.deadline = arrived + (tmax_ms - call.exchange.network_ms) / 1000
         if not self._waiting:
-            asyncio.get_running_loop().call_soon(self._empty)
+            asyncio.get_running_loop().call_soon(self._look_again, 0)
         self._waiting.append((call, arrived, done))
+
+    def _look_again(self, before: int) -> None:
+        """Much of a batch's cost is fixed, so let the loop read on for as long as it finds more."""
+        if before < len(self._waiting) < _WORTH_WAITING_FOR:
+            asyncio.get_running_loop().call_soon(self._look_again, len(self._waiting))
+        else:
+            self._empty()
 
     def _empty(self) -> None:
         waiting, self._waiting = self._waiting, []

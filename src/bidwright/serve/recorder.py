@@ -1,7 +1,10 @@
 """Writes one worker's part of the bid log."""
 
 import logging
+import os
+import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -85,6 +88,7 @@ class Recorder:
         ]
         self.add_bids = self._bids.add
         self.is_failing = False
+        self._compactor = ThreadPoolExecutor(1, "bid-log", _give_way)
 
     @property
     def dropped(self) -> int:
@@ -108,14 +112,28 @@ class Recorder:
                 if last:
                     spool.finish()
                 while spool.finished:
-                    if (file := spool.finished.pop()).exists():
-                        compact(file)
+                    self._compactor.submit(_compact, spool.finished.pop())
         except Exception as error:
             if not self.is_failing:
                 _log.error("The bid log cannot be written: %s", error)
             self.is_failing = True
         else:
             self.is_failing = False
+        if last:
+            self._compactor.shutdown()
+
+
+def _compact(spool: Path) -> None:
+    try:
+        compact(spool)
+    except Exception as error:
+        _log.warning("%s stays as it is, and can still be read: %s", spool, error)
+
+
+def _give_way() -> None:
+    """A spool takes a tenth of a second, during which bids would have half of the core."""
+    if sys.platform == "linux":  # Elsewhere, this would slow the whole process.
+        os.nice(10)
 
 
 def bid_id(worker: int, serial: int) -> str:

@@ -34,6 +34,7 @@ class Targets:
         self._anywhere = ads_that(
             ads, lambda ad: not (ad.campaign.targeting.sites or ad.campaign.targeting.apps)
         )
+        self.has_audiences = bool(self._segments.listing or self._assigned.listing)
         self.by_place = lru_cache(_REMEMBERED)(self._by_place)
         self.by_publisher = lru_cache(_REMEMBERED)(self._by_publisher)
         self.by_device = lru_cache(_REMEMBERED)(self._by_device)

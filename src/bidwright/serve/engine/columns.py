@@ -77,8 +77,8 @@ class Columns:
         values = [*row, *[""] * (len(self.names) - len(row))]
         request = {**request, "imp": _listed(request.get("imp"))[impression : impression + 1]}
         for place, path, keys in self._custom:
-            if identified or not path.startswith(_PERSONAL):
-                values[place] = _found(request, keys)[:_MAX_CHARACTERS]
+            is_allowed = identified or not path.startswith(_PERSONAL)
+            values[place] = _found(request, keys)[:_MAX_CHARACTERS] if is_allowed else ""
         return tuple(values)
 
 

@@ -41,7 +41,7 @@ class OfferFinder:
     def find(self, call: Call, now: float, offers: list[Offer], trace: Trace | None = None) -> None:
         """Add the offers that have a candidate. If there is none, `call.reason` says why."""
         request, lineup, restrictions = call.request, self._lineup, self._lineup.restrictions
-        user_id, shared, of_request = self._read(call)
+        user_id, segments, publisher, of_request = self._read(call)
         if not (wanted := reduce(and_, of_request)) and trace is None:
             call.reason = first_failure(of_request)
             return
@@ -50,6 +50,9 @@ class OfferFinder:
             fitting = restrictions.by_format(impression)
             secure = restrictions.secure if impression.secure else EVERY_AD
             left, opens = wanted & fitting & secure, True
+            if not left and trace is None:
+                call.reason = "secure" if wanted & fitting else "format"
+                continue
             # A campaign takes the first deal that admits it, or else the open auction.
             for deal in (*impression.pmp.deals, None) if impression.pmp else (None,):
                 admitted, floor = self._terms(impression, deal, call.exchange.seat)
@@ -62,21 +65,22 @@ class OfferFinder:
                     if trace is not None:
                         trace(impression, passed)
                 if ads:
-                    row = shared + _row_of(impression, deal, floor)
+                    row = _row_of(call, publisher, segments, impression, deal, floor)
                     if whole is not None:
                         row = lineup.columns.with_custom(row, whole, number, may_identify(request))
                     chosen, taken = self._one_each(ads)
                     offers.append(_with_rules(Offer(call, impression, deal, floor, row, chosen, opens)))
                     left, opens = left & ~taken, False
 
-    def _read(self, call: Call) -> tuple[str, Row, tuple[AdSet, ...]]:
-        """What all impressions share: the user's id, the start of a row, and the first conditions."""
+    def _read(self, call: Call) -> tuple[str, list[str], str, tuple[AdSet, ...]]:
+        """What all impressions share: the user's id and segments, the publisher, and some conditions."""
         request, lineup, seat = call.request, self._lineup, call.exchange.seat
         device, user, site, app = request.device, request.user, request.site, request.app
         user_id, segments = "", []
         if may_identify(request):
             user_id = user.buyeruid or user.id or device.ifa
-            segments = [each.id for data in user.data for each in data.segment][:_MAX_SEGMENTS]
+            segments = [each.id for data in user.data for each in data.segment]
+            del segments[_MAX_SEGMENTS:]
         geo = device.geo or user.geo or _NOWHERE
         publisher = _host_of(site.domain or site.page) if site else app.bundle if app else ""
         call.currency = self._currency_among(request.cur or (call.exchange.currency,))
@@ -91,14 +95,16 @@ class OfferFinder:
             targets.by_place(geo.country, geo.region, geo.city),
             targets.by_publisher(publisher, site is None and app is not None),
             targets.by_device(device.devicetype, device.os),
-            targets.by_audience(segments, lineup.audiences.get(user_id, "") if user_id else ""),
+            self._by_audience(user_id, segments) if targets.has_audiences else EVERY_AD,
             restrictions.by_category(request) if request.bcat or request.acat else EVERY_AD,
             restrictions.by_advertiser(request) if request.badv or request.bapp else EVERY_AD,
             restrictions.by_language(request) if request.wlang else EVERY_AD,
         )
-        where = call.exchange_id, publisher, geo.country, geo.region, geo.city
-        who = device.devicetype, device.os, device.ua, device.language, ",".join(segments)
-        return user_id, where + who, passed
+        return user_id, segments, publisher, passed
+
+    def _by_audience(self, user_id: str, segments: list[str]) -> AdSet:
+        lineup = self._lineup
+        return lineup.targets.by_audience(segments, lineup.audiences.get(user_id, "") if user_id else "")
 
     def _currency(self, allowed: Texts) -> str:
         """The budgets' own if it is allowed, or else the first with a rate."""
@@ -157,9 +163,16 @@ def first_failure(passed: Sequence[AdSet]) -> str:
     return ""
 
 
-def _row_of(impression: Impression, deal: Deal | None, floor: float) -> Row:
-    media = impression.banner or impression.video
-    return impression.tagid, media.pos if media else 0, impression.instl, deal.id if deal else "", floor
+def _row_of(
+    call: Call, publisher: str, segments: list[str], impression: Impression, deal: Deal | None, floor: float
+) -> Row:
+    """In the order of `REQUEST_COLUMNS`."""
+    device, media = call.request.device, impression.banner or impression.video
+    geo = device.geo or call.request.user.geo or _NOWHERE
+    where = call.exchange_id, publisher, geo.country, geo.region, geo.city
+    who = device.devicetype, device.os, device.ua, device.language, ",".join(segments)
+    what = impression.tagid, media.pos if media else 0, impression.instl, deal.id if deal else "", floor
+    return where + who + what
 
 
 def _with_rules(offer: Offer) -> Offer:

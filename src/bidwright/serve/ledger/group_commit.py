@@ -10,14 +10,15 @@ MAX_WAITING = 20_000
 """Past this many waiting notices, more are refused at once rather than queued."""
 
 _LARGEST_GROUP = 2_000
-_GATHER_S = 0.02
+_GATHER_S = 0.05
 
 
 class GroupCommit:
-    """A lone notice is committed at once. When they come faster than commits, groups are left to gather."""
+    """Notices that come during a commit share the next. With `gathers`, each also waits a little for more."""
 
     def __init__(self, commit: Callable[[Sequence[Booking]], Awaitable[list[bool]]]) -> None:
         self._commit = commit
+        self.gathers = False
         self._waiting: list[tuple[Booking, asyncio.Future[bool]]] = []
         self._task: asyncio.Task[None] | None = None
 
@@ -36,6 +37,9 @@ class GroupCommit:
 
     async def _run(self) -> None:
         while self._waiting:
+            # A commit costs as much CPU as dozens of notices or requests.
+            if self.gathers and len(self._waiting) < _LARGEST_GROUP:
+                await asyncio.sleep(_GATHER_S)
             group, self._waiting = self._waiting[:_LARGEST_GROUP], self._waiting[_LARGEST_GROUP:]
             try:
                 new = await self._commit([booking for booking, _ in group])
@@ -47,6 +51,3 @@ class GroupCommit:
                 for (_, future), is_new in zip(group, new, strict=True):
                     if not future.cancelled():
                         future.set_result(is_new)
-            # A commit costs as much CPU as dozens of notices, which the bidder needs more.
-            if 0 < len(self._waiting) < _LARGEST_GROUP:
-                await asyncio.sleep(_GATHER_S)

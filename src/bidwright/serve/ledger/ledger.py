@@ -27,6 +27,8 @@ MAX_FORWARDED = 100_000
 """How many wins and losses wait for other workers while the store is away. The oldest are then dropped."""
 
 _REQUESTS_HALF_LIFE_S = 3.0
+_BUSY_RECENT_REQUESTS = 8_000
+"""About 2,000 a second."""
 _RESOLVED = BITS["bill"] | BITS["loss"]
 
 _log = logging.getLogger(__name__)
@@ -189,6 +191,7 @@ class Ledger:
         self._recent_requests *= 0.5 ** (max(0.0, now - self._now) / _REQUESTS_HALF_LIFE_S)
         self._recent_requests += self.requests - self._requests_counted
         self._requests_counted = self.requests
+        self._commits.gathers = self._recent_requests > _BUSY_RECENT_REQUESTS
         if self._closed:
             presence = Presence(0.0, leases.last_release(), 0.0)
         else:
