@@ -4,6 +4,7 @@ Scores are simulated. An optional argument is the largest number of users, in mi
 8 GB in TMPDIR.
 """
 
+import os
 import sys
 import tempfile
 import time
@@ -70,6 +71,7 @@ def at_scale(folder: Path, millions: float) -> list[list[object]]:
     argmax = np.cumsum([write_scores(file, number * USERS_A_FILE) for number, file in enumerate(files)])
     options = ("--campaigns", folder / "campaigns.csv", "--out", folder / "out.parquet", "--no-compare")
     run_command("assign", files[0], *options)  # Compiles what has not been.
+    os.sync()  # Or the system would still be writing the files while they are timed.
     rows = []
     for count in sorted({max(len(files) // part, 1) for part in (10, 4, 2, 1)}):
         seconds, gigabytes = run_command("assign", *files[:count], *options)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -134,6 +134,10 @@ AMOUNTS = st.sampled_from([np.nan, 0.0, 1e-9, 1e15]) | st.floats(0.01, 1000)
         np.float64, st.tuples(st.just(4), st.integers(1, 4), st.sampled_from([2, 3, 7, 96])), elements=AMOUNTS
     ),
     budget=st.floats(0, 9e9),
+)
+@example(
+    cells=np.where(np.arange(36).reshape(4, 3, 3) == 9, 1, 1e-9) * (np.arange(36).reshape(4, 3, 3) != 18),
+    budget=1.0,
 )
 def test_any_history_gives_a_plan_that_is_never_negative_and_sums_exactly(planner, cells, budget):
     amounts = plan(as_table(history(*cells)), budget, planner=planner).plan

@@ -17,7 +17,7 @@ import pytest
 from bidwright.serve.ledger import open_store
 from tests.serve.bidders import call, campaign, filled, free_port, request
 
-BUDGET_NANOS, PRICE_NANOS = 900_000_000, 1_500_000
+BUDGET_NANOS, PRICE_NANOS = 1_500_000_000, 1_500_000
 ASKED = request(tmax=60_000)
 
 
@@ -37,7 +37,9 @@ class Server:
         )
         money += f"\nend = {time.strftime('%F', time.gmtime(time.time() + 86_400))}"
         settings = f'[server]\nstore = "{store}"\nworkers = {workers}\n[exchanges.x]'
-        (folder / "bidder.toml").write_text(campaign(money=money) + settings)
+        (folder / "bidder.toml").write_text(
+            campaign(money=money).replace("max_bid = 50", "max_bid = 2") + settings
+        )
         self.command = [
             sys.executable,
             "-m",
@@ -77,13 +79,17 @@ class Exchange(threading.Thread):
         super().__init__()
         self.server, self.rng = server, random.Random(seed)
         self.owed, self.billed, self.statuses, self.bidding = [], set(), set(), True
+        self.quota = 0  # Of bills, so that the budget outlasts the failures.
 
     def run(self):
         while self.bidding or self.owed:
-            if self.bidding and len(self.owed) < 20:
+            asks = self.bidding and len(self.billed) < self.quota
+            if asks and len(self.owed) < 20:
                 self.ask()
-            if self.owed and (len(self.owed) > 8 or not self.bidding):
+            if self.owed and (len(self.owed) > 8 or not asks):
                 self.notify(self.owed.pop(self.rng.randrange(len(self.owed))))
+            elif not asks:
+                time.sleep(0.01)
 
     def ask(self):
         reply = self.server.call("/bid/x", ASKED)
@@ -121,8 +127,13 @@ def test_no_bill_is_lost_or_repeated_and_the_budget_holds(tmp_path, store_locati
     def billed():
         return sum(len(exchange.billed) for exchange in exchanges)
 
-    def until_more_are_billed(count=60):
-        target = billed() + count
+    def allow(more):
+        for exchange in exchanges:
+            exchange.quota = len(exchange.billed) + more
+
+    def until_more_are_billed():
+        target = billed() + 60
+        allow(30)
         wait_for(lambda: billed() >= target)
 
     try:
@@ -136,6 +147,7 @@ def test_no_bill_is_lost_or_repeated_and_the_budget_holds(tmp_path, store_locati
         redis = request.getfixturevalue("redis_server") if "://" in store_location else None
         writers = [redis.process.pid] if redis else server.workers()
         limit_files(writers, 1)  # As good as a full disk.
+        allow(30)
         wait_for(lambda: any(503 in exchange.statuses for exchange in exchanges))
         if redis:
             redis.kill()
@@ -143,6 +155,7 @@ def test_no_bill_is_lost_or_repeated_and_the_budget_holds(tmp_path, store_locati
         else:
             limit_files(writers, resource.RLIM_INFINITY)
         until_more_are_billed()
+        allow(10_000)
         wait_for(lambda: all(getattr(server.call("/bid/x", ASKED), "status", 0) == 204 for _ in range(30)))
     finally:
         for exchange in exchanges:

@@ -29,7 +29,8 @@ class RayExecutor(Cluster):
 
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._run = ray.remote(num_cpus=1, max_retries=_RETRIES)(run)
+        # By default Ray favours the node that holds a task's arguments, and others then start late or idle.
+        self._run = ray.remote(num_cpus=1, max_retries=_RETRIES, scheduling_strategy="SPREAD")(run)
 
     @property
     def cores(self) -> int:

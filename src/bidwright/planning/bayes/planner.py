@@ -26,6 +26,8 @@ _PICKS_BELOW = 0.6
 """The elasticity of such a bidder."""
 _STEADY_BELOW: dict[Bidding, float] = {"unknown": 0.25, "value-aware": 0.9, "value-blind": 0.0}
 """A bidder with a higher chance of being erratic may gain from any plan, which at least steadies it."""
+_MAX_LEVEL = 200
+"""Of a log return. Only a history whose stages differ by many powers of ten leaves this much doubt."""
 _DOUBT = 0.1
 
 
@@ -91,4 +93,4 @@ def _expected_slopes(efforts: Floats, returns: Returns, kinds: Kinds, usual: Usu
     settled = (usual.left_alone[:, None] & kinds.optimises)[..., None]
     level = np.where(settled, mean_where(level, usual.spend[:, None], 2, 0.0)[..., None], level)
     growth = np.diff(efforts[:, None] ** kinds.elasticity[:, None]) / np.diff(efforts)[:, None]
-    return np.asarray((returns.chances[..., None] * np.exp(level)).mT @ growth)
+    return np.asarray((returns.chances[..., None] * np.exp(level.clip(max=_MAX_LEVEL))).mT @ growth)
