@@ -10,6 +10,7 @@ from bidwright.backtest.scored import Rules, in_seconds
 from bidwright.backtest.training import PastAuctions
 from bidwright.bidding import Briefing
 from bidwright.budget import Flight, Terms, TrafficForecast, TrafficHistory
+from bidwright.budget.flight import QUARTER_HOUR_S
 from bidwright.logs import AuctionLog, ShardedLog
 from bidwright.money import Nanos, to_currency
 
@@ -64,7 +65,7 @@ def traffic_of(log: ShardedLog) -> TrafficHistory | None:
 def _by_quarter_hour(shard: AuctionLog) -> pl.DataFrame:
     """Every zone is a whole number of quarter hours from UTC, so none of them spans two local hours."""
     time, auctions = pl.col("time"), pl.col("weight").sum() if shard.has("weight") else pl.len()
-    quarters = shard.frame.group_by(time.dt.epoch("s") // 900, maintain_order=True)
+    quarters = shard.frame.group_by(time.dt.epoch("s") // QUARTER_HOUR_S, maintain_order=True)
     return quarters.agg(first=in_seconds(time.min()), last=in_seconds(time.max()), auctions=auctions)
 
 

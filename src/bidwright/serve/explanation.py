@@ -95,9 +95,7 @@ def explain(config: str | PathLike[str], request: bytes, exchange: str | None = 
 
 
 def call_of(config: Config, request: bytes, exchange: str | None) -> Call:
-    exchange = exchange or next(iter(config.exchanges))
-    if exchange not in config.exchanges:
-        raise InputError(f"There is no exchange `{exchange}`. The config has {', '.join(config.exchanges)}.")
+    exchange = config.exchange_named(exchange)
     try:
         return Call(parse_request(request), exchange, config.exchanges[exchange], request)
     except MalformedRequestError as error:

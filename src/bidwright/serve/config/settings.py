@@ -7,11 +7,12 @@ from urllib.parse import urlsplit
 from msgspec import Meta, field
 
 from bidwright.clicks.tracking import Learning
+from bidwright.errors import InputError
 from bidwright.market.market import AuctionType
 from bidwright.serve.config.campaign import Campaign
 from bidwright.serve.config.values import Currency, Name, Section, Texts
+from bidwright.serve.ledger import LONGEST_EXPIRY_S
 
-LONGEST_EXPIRY_S = 1800
 MAX_CAMPAIGNS = 20_000
 
 Origin = Annotated[
@@ -89,6 +90,12 @@ class Config(Section, frozen=True, kw_only=True):
     learn: Learning | Literal["off"] = "track"
     audiences: str | None = None
     features: dict[str, str] = field(default_factory=dict)
+
+    def exchange_named(self, name: str | None) -> str:
+        """The name, checked; or with none, the first exchange's."""
+        if name and name not in self.exchanges:
+            raise InputError(f"There is no exchange `{name}`. The config has {', '.join(self.exchanges)}.")
+        return name or next(iter(self.exchanges))
 
 
 def is_loopback(host: str) -> bool:

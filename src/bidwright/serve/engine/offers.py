@@ -8,11 +8,10 @@ from operator import and_
 from bidwright.money import MAX_CPM
 from bidwright.serve.ads.ad import Ad
 from bidwright.serve.ads.sets import EVERY_AD, AdSet, host_of
-from bidwright.serve.config.settings import LONGEST_EXPIRY_S
 from bidwright.serve.engine.calls import Call, Offer, Row
 from bidwright.serve.engine.columns import read_whole
 from bidwright.serve.engine.lineup import Lineup
-from bidwright.serve.ledger import UserState
+from bidwright.serve.ledger import LONGEST_EXPIRY_S, UserState
 from bidwright.serve.openrtb.privacy import may_identify
 from bidwright.serve.openrtb.request import Deal, Geo, Impression, Texts
 

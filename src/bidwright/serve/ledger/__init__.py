@@ -3,7 +3,7 @@
 from bidwright.serve.ledger.accounts import Quarter, Totals
 from bidwright.serve.ledger.backend import StoreUnavailable
 from bidwright.serve.ledger.leases import Budget
-from bidwright.serve.ledger.ledger import LEASE_S, Ledger
+from bidwright.serve.ledger.ledger import LEASE_S, LONGEST_EXPIRY_S, Ledger
 from bidwright.serve.ledger.notices import Kind, Notice
 from bidwright.serve.ledger.prices import GoogleKeys, Price, read_price
 from bidwright.serve.ledger.store import Store, open_store
@@ -13,6 +13,7 @@ from bidwright.serve.ledger.users import Users, UserState
 
 __all__ = [
     "LEASE_S",
+    "LONGEST_EXPIRY_S",
     "MAX_CAP",
     "TOKEN_LIFETIME_S",
     "USER_LIFETIME_S",

@@ -22,7 +22,7 @@ from bidwright.serve.ledger.visit import Cursors, Reply, Visit, pay_visit
 
 LEASE_S = 5.0
 """How long a worker may go on bidding after its last successful sync."""
-LONGEST_EXPIRY_S = 1800.0
+LONGEST_EXPIRY_S = 1800
 MAX_FORWARDED = 100_000
 """How many wins and losses wait for other workers while the store is away. The oldest are then dropped."""
 

@@ -63,9 +63,7 @@ def play(
     at a time, and that function is given the log's time before each auction, click and conversion.
     """
     loaded = load_config(config, port=port)
-    name = exchange or next(iter(loaded.exchanges))
-    if name not in loaded.exchanges:
-        raise InputError(f"There is no exchange `{name}`. The config has {', '.join(loaded.exchanges)}.")
+    name = loaded.exchange_named(exchange)
     auctions = read_log(log, reading or ReadOptions(timezone=loaded.timezone)).in_time_order()
     if refusal := refusal_to_replay(auctions):
         raise InputError(refusal)
