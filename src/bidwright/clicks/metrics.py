@@ -7,8 +7,8 @@ import numpy as np
 
 from bidwright.arrays import Floats
 from bidwright.clicks.tally import Tally, log_losses
+from bidwright.intervals import Z_95
 
-Z_95 = 1.96
 _CURVE_POINTS = 200
 _BANDS = 10
 

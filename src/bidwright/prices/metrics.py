@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from bidwright.arrays import Flags, Floats
-from bidwright.clicks.metrics import Z_95, Band, auc_of
+from bidwright.clicks.metrics import Band, auc_of
 from bidwright.clicks.tally import EXACT_ROWS, Tally, ranking_bits
+from bidwright.intervals import Z_95
 from bidwright.logs.log import AuctionLog
 from bidwright.logs.shards import AnyLog, Matches, ShardedLog, median, sharded, sorted_by
 from bidwright.money import NANOS_PER_CPM, cpm_to_nanos
