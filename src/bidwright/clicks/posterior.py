@@ -22,6 +22,10 @@ class Scored(NamedTuple):
         index = rows if isinstance(rows, slice) else np.asarray(rows)
         return Scored(self.ids[index], self.logits[index])
 
+    def pctr_given(self, corrections: Floats) -> Floats:
+        """With a correction to the logit for each id."""
+        return expit(self.logits + sum_over(corrections, self.ids))
+
 
 class ClickPosterior:
     """A normal belief about a correction to the logit for each id, on top of any click model.
@@ -36,7 +40,7 @@ class ClickPosterior:
 
     def mean(self, auctions: Scored) -> Floats:
         """Each pCTR. Before any update, these are the model's own."""
-        return expit(self._logits(auctions))
+        return auctions.pctr_given(self._means)
 
     def variance(self, auctions: Scored) -> Floats:
         """The variance of each pCTR, taking the odds to be log-normal."""
@@ -47,7 +51,7 @@ class ClickPosterior:
 
     def thompson(self, auctions: Scored, rng: np.random.Generator) -> Floats:
         """pCTRs under one draw from the belief. On average their odds are those of `mean`."""
-        return expit(auctions.logits + sum_over(self.draw(rng), auctions.ids))
+        return auctions.pctr_given(self.draw(rng))
 
     def draw(self, rng: np.random.Generator) -> Floats:
         """A correction to the logit for each id."""
