@@ -77,6 +77,14 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     assert load_config(saved) == load_config(plain)
 
 
+def test_a_ledger_keeps_to_its_first_currency(tmp_path):
+    for _ in range(2):
+        with bidder(tmp_path, campaign()) as live:
+            live.buy()
+    with pytest.raises(InputError, match="ledger is in USD, and the config in EUR"):
+        bidder(tmp_path, 'currency = "EUR"' + campaign()).__enter__()
+
+
 def clicks(ctr, **columns):
     rng = np.random.default_rng(0)
     return pl.DataFrame(

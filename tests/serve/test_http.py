@@ -18,6 +18,7 @@ from bidwright.serve.web.connection import MAX_BODY_BYTES
 from tests.serve.bidders import NOON, bidder, campaign, filled, request
 
 BODY = json.dumps(request(tmax=60_000)).encode()
+H2C = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAEAAEAA"}
 POST = b"POST /bid/x HTTP/1.1\r\nContent-Length: %d\r\n\r\n%b" % (len(BODY), BODY)
 
 
@@ -43,8 +44,10 @@ def statuses(live, sent):
         (BODY, {"Content-Encoding": "identity"}),
         (BODY, {"Expect": "100-continue"}),
         ([BODY[:9], BODY[9:]], {}),
+        (BODY, H2C),
+        ([BODY[:9], BODY[9:]], H2C | {"Expect": "100-continue"}),
     ],
-    ids=["text", "gzip", "identity", "continue", "chunked"],
+    ids=["text", "gzip", "identity", "continue", "chunked", "offering HTTP/2", "all of those"],
 )
 def test_ways_to_send_a_request(live, body, headers):
     assert [live.call("/bid/x?sid=1", body, headers).status for _ in range(2)] == [200, 200]
@@ -54,6 +57,12 @@ def test_pipelined_requests_are_answered_in_order(live):
     sent = (POST + b"GET /nothing HTTP/1.1\r\n\r\n" + b"GET /bid/x HTTP/1.1\r\n\r\n") * 50 + b"nonsense\r\n"
 
     assert statuses(live, sent) == [200, 404, 405] * 50 + [400]
+
+
+def test_an_upgrade_is_declined_and_a_tunnel_refused(live):
+    offering = POST.replace(b"\r\n", b"\r\nConnection: Upgrade\r\nUpgrade: h2c\r\n", 1)
+
+    assert statuses(live, offering * 3 + b"CONNECT localhost:1 HTTP/1.1\r\n\r\n") == [200, 200, 200, 400]
 
 
 def test_size_limits(live):

@@ -30,6 +30,7 @@ class Worker:
         self.clock = clock
         lineup = load_lineup(config, clock.now())
         self.store = open_store(config.server.store)
+        self.store.check_currency(config.currency)
         self.signers = Signers(self.store.secret)
         longest_s = max(max(each.expiry_s, each.app_expiry_s) for each in config.exchanges.values())
         self.ledger = Ledger(self.store, longest_s, lease_s=LEASE_S * clock.speed)
@@ -68,23 +69,29 @@ class Worker:
         await asyncio.to_thread(self.recorder.write, self.clock.now(), last=True)
         self.store.close()
 
+    def hear(self, notice: Notice) -> None:
+        """`take` for a win or a loss, which wait for nothing."""
+        self._took(notice, self.ledger.hear(notice))
+
     async def take(self, notice: Notice) -> None:
         """Raises `StoreUnavailable` if a notice that must be durable is not."""
         try:
-            is_new = await self.ledger.submit(notice)
+            self._took(notice, await self.ledger.submit(notice))
         except StoreUnavailable:
             self.counts.of["notices", notice.kind, "unavailable"] += 1
             raise
-        self.counts.of["notices", notice.kind, "new" if is_new else "repeated_or_unbilled"] += 1
-        # A repeat is logged too: the worker that took the first may have died before it wrote its log.
-        if not notice.is_ignored:
-            self.recorder.add_notice(notice)
 
     async def reload(self) -> bool:
         done = await self.reloader.reload(self.clock.now())
         self.counts.of["reloads", "done" if done else "refused"] += 1
         await self._sync()
         return done
+
+    def _took(self, notice: Notice, is_new: bool) -> None:
+        self.counts.of["notices", notice.kind, "new" if is_new else "repeated_or_unbilled"] += 1
+        # A repeat is logged too: the worker that took the first may have died before it wrote its log.
+        if not notice.is_ignored:
+            self.recorder.add_notice(notice)
 
     def _answer(self, calls: Sequence[Call]) -> None:
         self.clock.start()

@@ -44,13 +44,26 @@ def test_other_workers_know_after_one_sync_and_new_ones_from_the_start(start):
 def test_an_open_bid_counts_until_it_ends(start, ending, left):
     worker = start(budget())
     token = worker.bid(user="ann")
-    worker.ledger.users.note_bid("ann", "shoes", token.serial, token.expires)
+    worker.ledger.users.note_bid(token)
     assert shown(worker, "ann") == 1
     if ending != "expiry":
         worker.tell(ending, token, 1)
         assert shown(worker, "ann") == left
     worker.sync(START + 20)
     assert shown(worker, "ann") == left
+
+
+def test_each_open_bid_of_a_user_ends_once_and_by_itself(start):
+    worker = start(budget())
+    tokens = [worker.bid(user="ann") for _ in range(3)]
+    for token in tokens:
+        worker.ledger.users.note_bid(token)
+    worker.tell("loss", tokens[0], 1)
+    assert shown(worker, "ann") == 2
+    worker.tell("bill", tokens[0], 1)  # Shown after all. The other two are still open.
+    assert shown(worker, "ann") == 3
+    worker.sync(START + 20)
+    assert shown(worker, "ann") == 1
 
 
 def test_the_cache_is_bounded_and_fetches_what_it_dropped(start):

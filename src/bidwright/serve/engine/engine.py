@@ -136,9 +136,7 @@ class Engine:
         if (serial := 0 if is_test else ledger.reserve(ad.slot, nanos, expires)) is None:
             call.reason = "no_lease"
             return None
-        if ad.campaign.frequency_caps and not is_test:
-            ledger.users.note_bid(call.user, ad.campaign_id, serial, expires)
-        return Token(
+        token = Token(
             worker=ledger.worker,
             serial=serial,
             campaign=ad.campaign_id,
@@ -155,6 +153,9 @@ class Engine:
             test=is_test,
             rate=self.lineup.rates[call.currency],
         )
+        if ad.campaign.frequency_caps and not is_test:
+            ledger.users.note_bid(token)
+        return token
 
     def _hear(self, notice: Notice) -> None:
         token, lineup = notice.token, self.lineup

@@ -15,7 +15,7 @@ from bidwright.serve.ledger.group_commit import GroupCommit
 from bidwright.serve.ledger.leases import Budget, Leases
 from bidwright.serve.ledger.leasing import Presence, Renewal
 from bidwright.serve.ledger.marks import Marks
-from bidwright.serve.ledger.notices import BITS, Notice, checked
+from bidwright.serve.ledger.notices import BITS, DURABLE, Notice, checked
 from bidwright.serve.ledger.store import Store
 from bidwright.serve.ledger.users import CACHED_USERS, Users
 from bidwright.serve.ledger.visit import Cursors, Reply, Visit, pay_visit
@@ -65,7 +65,7 @@ class Ledger:
         self.reserve = self._leases.reserve
         self._thread = ThreadPoolExecutor(1, "ledger")
         self._turn = asyncio.Lock()
-        self._commits = GroupCommit(self._book)
+        self._commits = GroupCommit(self._commit)
         self._forwarded: deque[Notice] = deque(maxlen=MAX_FORWARDED)
         self._billed_after_loss: list[Booking] = []
         self._cursors, self._inbox_cleared = Cursors(), 0
@@ -111,19 +111,24 @@ class Ledger:
         """Take a notice, and say whether it was new. Notices of tests and audits are ignored.
 
         A bill, click or conversion is durable when this returns; otherwise it raises `StoreUnavailable`.
-        A win or loss of another worker's bid is passed on at the next sync, and always counts as new here.
         """
-        token = notice.token
+        if notice.is_ignored or notice.kind not in DURABLE:
+            return self.hear(notice)
+        is_own_bill = notice.kind == "bill" and notice.token.worker == self.worker
+        marks = self._marks.add(notice.token.serial, 0) if is_own_bill else None
+        return await self._commits.submit(Booking(checked(notice), (marks or 0) & _RESOLVED == BITS["loss"]))
+
+    def hear(self, notice: Notice) -> bool:
+        """`submit` for a win or a loss, which wait for nothing.
+
+        One of another worker's bid is passed on at the next sync, and always counts as new here.
+        """
         if notice.is_ignored:
             return False
-        notice, is_own = checked(notice), token.worker == self.worker
-        if notice.kind not in ("win", "loss"):
-            marks = self._marks.add(token.serial, 0) if is_own and notice.kind == "bill" else None
-            return await self._commits.submit(Booking(notice, (marks or 0) & _RESOLVED == BITS["loss"]))
-        if not is_own:
-            self._forwarded.append(notice)
+        if notice.token.worker != self.worker:
+            self._forwarded.append(checked(notice))
             return True
-        if is_new := self._hear(notice):
+        if is_new := self._apply(notice):
             self._tell(notice)
         return is_new
 
@@ -149,7 +154,7 @@ class Ledger:
             except StoreUnavailable as error:
                 _log.warning("%s This worker's leases stay held until they expire.", error)
 
-    async def _book(self, bookings: Sequence[Booking]) -> list[bool]:
+    async def _commit(self, bookings: Sequence[Booking]) -> list[bool]:
         async with self._turn:
             reply = await self._visit(max(booking.notice.time for booking in bookings), bookings, None)
             for notice in self._absorb(reply):
@@ -240,9 +245,9 @@ class Ledger:
         self._inbox_cleared, self._cursors = self._cursors.inbox, reply.cursors
         self._leases.learn(reply.balances)
         self.users.learn(reply.users)
-        return [notice for notice in reply.notices if self._hear(notice)]
+        return [notice for notice in reply.notices if self._apply(notice)]
 
-    def _hear(self, notice: Notice) -> bool:
+    def _apply(self, notice: Notice) -> bool:
         """Apply a notice about one of this worker's bids, and say whether it is new."""
         kind, token = notice.kind, notice.token
         marks = self._marks.add(token.serial, BITS[kind])
@@ -252,7 +257,8 @@ class Ledger:
         if BITS[kind] & _RESOLVED:
             is_open = marks is not None and not marks & _RESOLVED
             self._leases.settle(token, notice.charged_nanos if kind == "bill" else 0, is_open=is_open)
-            self.users.resolve_bid(token.serial, token.expires)
+            if is_open:
+                self.users.resolve_bid(token)
             if kind == "bill" and marks and marks & BITS["loss"]:
                 self._billed_after_loss.append(Booking(notice, after_loss=True))
         return True

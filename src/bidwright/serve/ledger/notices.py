@@ -13,6 +13,9 @@ Kind = Literal["win", "bill", "loss", "click", "conversion"]
 BITS: dict[Kind, int] = {"win": 1, "bill": 2, "loss": 4, "click": 8, "conversion": 16}
 """For recording in one number which notices a bid has had."""
 
+DURABLE = ("bill", "click", "conversion")
+"""The kinds that are in the store before they are acknowledged."""
+
 AUDIT = "audit"
 """The flag of a review render, which is never billed."""
 NO_PRICE = "no_price"

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Iterable
 from os import PathLike, fspath
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -15,6 +16,8 @@ from bidwright.serve.ledger.transaction import Transaction, transact
 
 _SCHEMES = {"redis": "redis", "rediss": "rediss", "valkey": "redis", "valkeys": "rediss"}
 
+_Value = TypeVar("_Value", str, bytes)
+
 
 class Store:
     """Its methods block, and raise `StoreUnavailable`. Threads may share a store; processes may not."""
@@ -24,15 +27,14 @@ class Store:
 
     def secret(self, name: str) -> bytes:
         """32 random bytes, made on first use and the same for every worker."""
-        key = f"secret:{name}"
+        return self._first(f"secret:{name}", secrets.token_bytes(32))
 
-        def find_or_make(transaction: Transaction) -> bytes:
-            if found := transaction.claim([key]):
-                return msgspec.json.decode(found[key], type=bytes)
-            transaction.write(key, made := secrets.token_bytes(32))
-            return made
-
-        return transact(self.backend, 0.0, find_or_make)
+    def check_currency(self, currency: str) -> None:
+        """The first bidder to use a store fixes it."""
+        if (kept := self._first("currency", currency)) != currency:
+            raise InputError(
+                f"The ledger is in {kept}, and the config in {currency}. A new `currency` needs a new store."
+            )
 
     def totals(self, days: Iterable[int] | None = None) -> dict[str, dict[int, Totals]]:
         """Each campaign's account for each of these budget days, or for all."""
@@ -44,6 +46,17 @@ class Store:
 
     def close(self) -> None:
         self.backend.close()
+
+    def _first(self, key: str, offered: _Value) -> _Value:
+        """What was first offered under this key."""
+
+        def find_or_write(transaction: Transaction) -> _Value:
+            if found := transaction.claim([key]):
+                return msgspec.json.decode(found[key], type=type(offered))
+            transaction.write(key, offered)
+            return offered
+
+        return transact(self.backend, 0.0, find_or_write)
 
 
 def open_store(location: str | PathLike[str]) -> Store:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from bidwright.features.history import UserHistory
 from bidwright.serve.ledger.notices import release_time
+from bidwright.serve.ledger.tokens import Token
 from bidwright.serve.ledger.user_records import USER_LIFETIME_S, UserNews, UserRecord, decode_user
 
 CACHED_USERS = 200_000
@@ -13,8 +14,8 @@ MAX_OPEN_BIDS = 500_000
 """How many bids of one worker can count against caps until they expire. Further ones count once billed."""
 _MAX_MISSES = 20_000
 
-_Pair = tuple[str, str]
-"""A user and a campaign."""
+_OpenBids = dict[str, tuple[str, ...]]
+"""For each user, the campaign of each of their open bids."""
 
 
 class UserState:
@@ -22,7 +23,7 @@ class UserState:
 
     __slots__ = ("_open_bids", "_shown", "_user", "history")
 
-    def __init__(self, user: str, record: UserRecord, open_bids: dict[str, dict[str, int]]) -> None:
+    def __init__(self, user: str, record: UserRecord, open_bids: _OpenBids) -> None:
         self._user, self._shown, self._open_bids = user, record.shown, open_bids
         self.history: UserHistory = record.history
 
@@ -30,18 +31,15 @@ class UserState:
         """The campaign's impressions after `since`, and its noted bids that may yet become impressions."""
         times = self._shown.get(campaign)
         count = len(times) - bisect_right(times, since) if times else 0
-        return count + self._open_bids.get(self._user, _NO_BIDS).get(campaign, 0)
+        return count + self._open_bids.get(self._user, ()).count(campaign)
 
     def most_impressions(self) -> int:
         """No campaign's `impressions` are more, so a higher cap needs no look."""
-        bids = self._open_bids.get(self._user)
-        return (max(map(len, self._shown.values())) if self._shown else 0) + (
-            max(bids.values()) if bids else 0
-        )
+        shown = max(map(len, self._shown.values())) if self._shown else 0
+        return shown + len(self._open_bids.get(self._user, ()))
 
 
 _NO_RECORD = UserRecord()
-_NO_BIDS: dict[str, int] = {}
 
 
 class Users:
@@ -56,8 +54,11 @@ class Users:
         self._records: OrderedDict[str, str] = OrderedDict()
         self._holds_all = True
         self._missed: set[str] = set()
-        self._open_bids: dict[str, dict[str, int]] = {}
-        self._expiring: defaultdict[int, dict[int, _Pair]] = defaultdict(dict)
+        self._open_bids: _OpenBids = {}
+        self._expiring: defaultdict[int, defaultdict[str, dict[str, int]]] = defaultdict(
+            lambda: defaultdict(dict)
+        )
+        """How many open bids there are, by the second of their release, their campaign and their user."""
         self._noted = 0
         self._now = 0.0
 
@@ -75,24 +76,28 @@ class Users:
             self._missed.add(user)
         return UserState(user, _NO_RECORD, self._open_bids)
 
-    def note_bid(self, user: str, campaign: str, serial: int, expires: float) -> None:
+    def note_bid(self, token: Token) -> None:
         """Count a bid as an impression until its loss, bill or expiry."""
-        if user and self._noted < MAX_OPEN_BIDS:
-            self._expiring[release_time(expires)][serial] = (user, campaign)
-            bids = self._open_bids.setdefault(user, {})
-            bids[campaign] = bids.get(campaign, 0) + 1
+        if (user := token.user) and self._noted < MAX_OPEN_BIDS:
+            counts = self._expiring[release_time(token.expires)][token.campaign]
+            counts[user] = counts.get(user, 0) + 1
+            self._open_bids[user] = (*self._open_bids.get(user, ()), token.campaign)
             self._noted += 1
 
-    def resolve_bid(self, serial: int, expires: float) -> None:
-        bucket = self._expiring.get(release_time(expires))
-        if bucket and serial in bucket:
-            self._forget(bucket.pop(serial))
+    def resolve_bid(self, token: Token) -> None:
+        """Call it once for a bid."""
+        bucket = self._expiring.get(release_time(token.expires))
+        if bucket and (counts := bucket.get(token.campaign)) and counts.get(token.user):
+            counts[token.user] -= 1
+            self._forget(token.user, token.campaign)
 
     def release(self, now: float) -> None:
         self._now = now
         for second in [second for second in self._expiring if second <= now]:
-            for pair in self._expiring.pop(second).values():
-                self._forget(pair)
+            for campaign, counts in self._expiring.pop(second).items():
+                for user, count in counts.items():
+                    for _ in range(count):
+                        self._forget(user, campaign)
 
     def take_missed(self) -> Collection[str]:
         missed, self._missed = self._missed, set()
@@ -109,10 +114,8 @@ class Users:
             self._records.popitem(last=False)
             self._holds_all = False
 
-    def _forget(self, pair: _Pair) -> None:
+    def _forget(self, user: str, campaign: str) -> None:
         self._noted -= 1
-        bids = self._open_bids[pair[0]]
-        if left := bids.pop(pair[1]) - 1:
-            bids[pair[1]] = left
-        elif not bids:
-            del self._open_bids[pair[0]]
+        if len(bids := self._open_bids.pop(user)) > 1:
+            place = bids.index(campaign)
+            self._open_bids[user] = bids[:place] + bids[place + 1 :]

@@ -92,13 +92,15 @@ class Connection(asyncio.Protocol):
         self._throttle()
 
     def data_received(self, data: bytes) -> None:
-        if self._is_last:
-            return
         self._received += len(data)
-        try:
-            self._parser.feed_data(data)
-        except (HttpParserError, HttpParserUpgrade):
-            self._refuse(400)
+        while data and not self._is_last:
+            try:
+                self._parser.feed_data(data)
+                break
+            except HttpParserUpgrade as upgrade:
+                data = self._without_upgrade() + data[upgrade.args[0] :]
+            except HttpParserError:
+                self._refuse(400)
         if self._received > MAX_HEAD_BYTES + (2 * MAX_BODY_BYTES if self._request.method else 0):
             self._refuse(413 if self._request.method else 431)
 
@@ -120,7 +122,7 @@ class Connection(asyncio.Protocol):
             self._refuse(413)
 
     def on_message_complete(self) -> None:
-        if self._is_last:
+        if self._is_last or self._parser.should_upgrade():
             return
         request, self._request, self._received = self._request, Request(self), 0
         request.body = bytes(self._body)
@@ -153,6 +155,16 @@ class Connection(asyncio.Protocol):
 
     def abort(self) -> None:
         self._transport.abort()
+
+    def _without_upgrade(self) -> bytes:
+        """Java's client offers HTTP/2 unasked, and a parser stops at that. Returns the head for a new one."""
+        request, version = self._request, self._parser.get_http_version().encode()
+        if request.headers.pop(b"upgrade", None) is None:
+            self._refuse(400)
+        request.headers.pop(b"expect", None)  # It has been answered.
+        self._parser, self._request = HttpRequestParser(self), Request(self)
+        fields = b"".join(b"%b: %b\r\n" % field for field in request.headers.items())
+        return b"%b %b HTTP/%b\r\n%b\r\n" % (request.method, request.target, version, fields)
 
     def _refuse(self, status: int) -> None:
         if not self._is_last:

@@ -1,13 +1,16 @@
 """The addresses that exchanges and browsers call: bid requests and notices."""
 
 import zlib
+from collections.abc import Coroutine
 from contextlib import suppress
 from functools import lru_cache, partial
+from typing import Any
 from urllib.parse import parse_qsl
 
 from bidwright.serve.config import Exchange
 from bidwright.serve.engine.calls import Call
-from bidwright.serve.ledger import Kind, StoreUnavailable
+from bidwright.serve.ledger import Kind, Notice, StoreUnavailable
+from bidwright.serve.ledger.notices import DURABLE
 from bidwright.serve.notices import landing_of, read_notice
 from bidwright.serve.openrtb.request import MalformedRequestError, parse_request
 from bidwright.serve.web.access import Access
@@ -46,25 +49,37 @@ def take_bid_request(worker: Worker, access: Access, request: Request, name: str
     return request.respond(status, headers=cors)
 
 
-async def take_notice(worker: Worker, request: Request, kind: Kind, signed: str, query: str) -> None:
-    """A bill is acknowledged only once it is durable. A click leads to its landing page regardless."""
-    if request.method not in (b"GET", b"POST"):
-        return request.respond(405, headers=b"allow: GET, POST\r\n")
-    signers, lineup, now = worker.signers, worker.engine.lineup, worker.clock.now()
+def take_notice(
+    worker: Worker, request: Request, kind: Kind, signed: str, query: str
+) -> Coroutine[Any, Any, None] | None:
+    """Returns what is left to do, if the answer must wait for the store."""
+    signers, now = worker.signers, worker.clock.now()
     signer = (
         signers.click if kind == "click" else signers.conversion if kind == "conversion" else signers.notice
     )
-    if (token := signer.verify(signed, now)) is None:
+    if request.method not in (b"GET", b"POST"):
+        request.respond(405, headers=b"allow: GET, POST\r\n")
+    elif (token := signer.verify(signed, now)) is None:
         worker.counts.of["notices", kind, "refused"] += 1
-        return request.respond(400)
+        request.respond(400)
+    else:
+        if notice := read_notice(kind, token, dict(parse_qsl(query)), worker.engine.lineup, now):
+            if kind in DURABLE:
+                return _book(worker, request, notice)
+            worker.hear(notice)
+        request.respond(204, headers=_NO_STORE)
+    return None
+
+
+async def _book(worker: Worker, request: Request, notice: Notice) -> None:
+    """A bill is acknowledged only once it is durable. A click leads to its landing page regardless."""
     is_stored = False
     with suppress(StoreUnavailable):
-        if notice := read_notice(kind, token, dict(parse_qsl(query)), lineup, now):
-            await worker.take(notice)
+        await worker.take(notice)
         is_stored = True
-    if kind != "click":
+    if notice.kind != "click":
         return request.respond(204, headers=_NO_STORE) if is_stored else request.respond(503, headers=_RETRY)
-    if landing := landing_of(token, lineup, signers):
+    if landing := landing_of(notice.token, worker.engine.lineup, worker.signers):
         return request.respond(302, headers=_NO_STORE + header_lines({"location": landing}))
     return request.respond(410)
 

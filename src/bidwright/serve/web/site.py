@@ -43,7 +43,8 @@ class _Site:
         if section == "bid":
             take_bid_request(self._worker, self._access, request, rest)
         elif section in _NOTICES:
-            self._start(request, take_notice(self._worker, request, cast(Kind, section), rest, query))
+            if booking := take_notice(self._worker, request, cast(Kind, section), rest, query):
+                self._start(request, booking)
         elif path == "/healthz":
             check_health(self._worker, request)
         else:
