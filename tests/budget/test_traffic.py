@@ -87,3 +87,43 @@ def test_history_knows_a_quiet_weekday():
     quiet, busy = TrafficForecast(flight, history).expected(np.array([0, DAY, 2 * DAY]))
 
     assert quiet < 0.45 * busy
+
+
+@pytest.mark.parametrize("history", [TrafficHistory.of(traffic(3, seed=1), "UTC"), None])
+def test_a_burst_in_the_first_minutes_is_forgotten(history):
+    usual = traffic(1)
+    times = np.sort(np.append(usual, np.linspace(0, 300, len(usual) // 2)))
+
+    after, without = (errors(each, history)[each > 4 * 3600][:-1500] for each in (times, usual))
+
+    assert np.abs(np.log1p(after)).mean() < np.abs(np.log1p(without)).mean() + 0.3
+
+
+@pytest.mark.parametrize("history", [TrafficHistory.of(traffic(3, seed=1), "UTC"), None])
+def test_traffic_that_is_back_after_a_long_silence_is_expected_to_run_as_before(history):
+    times = traffic(3)
+    times = times[(times < 1.4 * DAY) | (times > 2.3 * DAY)]
+
+    assert np.abs(errors(times, history)[times > 2.45 * DAY][:-1500]).max() < 0.2
+
+
+def test_a_change_that_lasts_is_believed():
+    times = traffic(2)
+    times = np.sort(np.append(times, np.repeat(times[times > DAY / 2], 4)))
+
+    after = errors(times, TrafficHistory.of(traffic(3, seed=1), "UTC"))[times > DAY]
+
+    assert np.abs(after[:-1500]).max() < 0.3
+
+
+def test_less_is_kept_for_hours_in_which_traffic_had_often_stopped():
+    past = np.arange(0.0, 4 * DAY)
+    past = past[(past // DAY % 2 == 1) | (past % DAY < DAY / 2)]
+    flight = Flight.around(4 * DAY, 4 * DAY, "UTC")
+    forecast = TrafficForecast(flight, TrafficHistory.of(past, "UTC")._replace(weekday=np.ones(7)))
+
+    [expected] = forecast.expected(np.array([flight.start, flight.end]))
+    [paced_for] = forecast.auctions_left(np.array([flight.start]), flight.end)
+
+    assert expected == pytest.approx(43_200 * (1 + 1 / 2), rel=0.03)
+    assert paced_for == pytest.approx(43_200 * (1 + 1 / 4), rel=0.03)

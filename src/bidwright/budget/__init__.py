@@ -4,7 +4,8 @@ from bidwright.budget.amount import Budget
 from bidwright.budget.flight import Flight
 from bidwright.budget.slots import Allocator, SlotPlan, SlotsAhead
 from bidwright.budget.terms import Pacing, Terms
-from bidwright.budget.traffic import TrafficForecast, TrafficHistory
+from bidwright.budget.traffic import TrafficForecast
+from bidwright.budget.traffic_history import TrafficHistory
 
 __all__ = [
     "Allocator",

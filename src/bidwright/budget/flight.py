@@ -12,6 +12,7 @@ from bidwright.arrays import Floats, Integers
 from bidwright.errors import InputError
 
 MAX_DAYS = 3660
+HOUR_S = 3600
 QUARTER_HOUR_S = 900
 """Every time zone is a whole number of these from UTC."""
 
@@ -64,7 +65,7 @@ class Flight:
     @cached_property
     def _hours(self) -> tuple[Floats, Integers]:
         on_the_hour = self.local(self.start).replace(minute=0, second=0, microsecond=0).timestamp()
-        edges = np.concatenate([[self.start], np.arange(on_the_hour + 3600, self.end, 3600), [self.end]])
+        edges = np.concatenate([[self.start], np.arange(on_the_hour + HOUR_S, self.end, HOUR_S), [self.end]])
         return edges, np.array([24 * edge.weekday() + edge.hour for edge in map(self.local, edges[:-1])])
 
     def moment(self, moment: Moment, option: str) -> float:

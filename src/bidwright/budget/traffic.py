@@ -1,25 +1,30 @@
 """How many auctions are still to come, forecast from those that came before."""
 
-from typing import Any, NamedTuple, Self
-from zoneinfo import ZoneInfo
+from typing import Any
 
 import numpy as np
 
-from bidwright.arrays import Flags, Floats
+from bidwright.arrays import Flags, Floats, Integers
 from bidwright.budget.dayparts import ALWAYS
-from bidwright.budget.flight import Flight
+from bidwright.budget.flight import HOUR_S, Flight
+from bidwright.budget.traffic_history import TrafficHistory
+from bidwright.budget.traffic_level import BUSY_HOUR, brought_within, typical_totals
 from bidwright.budget.usual_day import FIRST_GUESS, usual_day
 from bidwright.compiled import kernel
 
-_HOUR = 3600.0
-_LEVEL_KEPT_PER_HOUR = 0.5 ** (1 / 12)
-"""Traffic above or below the daily profile is remembered with a half-life of 12 hours."""
+_HOURS_REMEMBERED = 14 * 24
+_HALF_LIVES = (3, 12)
+"""In hours: of an hour's say in what is plausible, and of its weight in the level."""
 _PRIOR_AUCTIONS = 10.0
 """History counts as this many auctions against those seen, and so does not move for a stray few."""
 _DAYS_OF_HISTORY, _DAYS_OF_GUESS = 2.0, 0.1
 """What the first profile is worth against days of the flight: one from history, or else a guess."""
-_PLAUSIBLE = 1.5
+_PLAUSIBLE, _PLAUSIBLE_BY_GUESS = 1.5, 2.0
 """An hour that is further than this factor from its forecast is a burst or an outage, unless it lasts."""
+_LEAST_TRUST, _TRUST_PER_ROUGHNESS = 0.03, 5.0
+"""The hours that history's level is worth. The rougher past hours were, the less a new one says."""
+_HISTORY_VOTE = 0.9
+"""Under an hour's, so that a training log sampled at another rate is outvoted at once."""
 
 THIS_HOUR = np.dtype(
     [
@@ -41,28 +46,6 @@ THIS_HOUR = np.dtype(
 """All that a forecast needs within one hour, so that compiled code can make one at each auction."""
 
 
-class TrafficHistory(NamedTuple):
-    hourly: Floats
-    """Mean auctions in each hour of the day."""
-    weekday: Floats
-    """Each day's traffic as a multiple of the mean, from Monday."""
-
-    @classmethod
-    def of(cls, times: Floats, timezone: str, weights: Floats | None = None) -> Self:
-        """An hour or weekday that the times do not cover gets the mean of the others."""
-        edges, hour = Flight(times.min(), times.max() + 1, ZoneInfo(timezone)).hours()
-        auctions = np.bincount(hour[np.searchsorted(edges, times, "right") - 1], weights, 168).reshape(7, 24)
-        hours = np.bincount(hour, np.diff(edges) / _HOUR, 168).reshape(7, 24)
-        # A sliver of an hour says little, so the rest of it is filled in at the overall rate.
-        missing = np.maximum(1 - hours.sum(axis=0), 0)
-        hourly = (auctions.sum(axis=0) + missing * auctions.sum() / hours.sum()) / (
-            hours.sum(axis=0) + missing
-        )
-        # One day's excess may be chance, so each weekday also counts half a day of the mean.
-        half_day = hourly.sum() / 2
-        return cls(hourly, (auctions.sum(axis=1) + half_day) / (hours @ hourly + half_day))
-
-
 class TrafficForecast:
     """A daily profile, relearned every hour, times the level at which traffic has lately run against it.
 
@@ -78,24 +61,28 @@ class TrafficForecast:
         self._weight = dayparts[hour_of_week] * (history.weekday[hour_of_week // 24] if history else 1.0)
         self._prior = np.maximum(history.hourly, history.hourly.mean() / 100) if history else FIRST_GUESS
         self._profile = self._prior
-        self._counts, self._watched = np.zeros(24), np.zeros(24)
-        self._lately_watched = np.zeros(24)
-        self._odd_hours = 0  # In a row: positive for too many auctions, negative for too few.
+        self._running = history.running.copy() if history else np.ones(24)
+        self._days_watched = np.full(24, _DAYS_OF_HISTORY if history else _DAYS_OF_GUESS)
+        self._trust = _LEAST_TRUST + _TRUST_PER_ROUGHNESS * history.roughness if history else 0.0
+        self._plausible = _PLAUSIBLE if history else _PLAUSIBLE_BY_GUESS
+        self._scale = 1.0
+        self._past = np.empty((3, 0))  # Of hours in which traffic ran: time of day, auctions, share watched.
         self._slot = -1
         self.this_hour = np.zeros(1, THIS_HOUR)
-        self._now = self.this_hour.view(np.recarray)[0]
-        self._now.has_history = history is not None
+        self._now = now = self.this_hour[0]
+        now["has_history"] = history is not None
+        now["lately_seen"] = now["lately_expected"] = self._trust * self._prior.mean()
 
     def expected(self, edges: Floats) -> Floats:
         """The auctions to expect between each of these times and the next, from all that has been fed."""
         if self._slot >= 0:
             self._advance_to(edges[0])
-        level = float(self._now.level) if self._now.lately_seen else 1.0
+        level = float(self._now["level"]) if self._past.size else 1.0
         return np.diff(self.usual(edges)) * level
 
     def usual(self, times: Floats) -> Floats:
         """The auctions from the flight's start to each of these times, by the daily profile alone."""
-        hourly = self._profile[self._hour] * self._weight * np.diff(self._edges) / _HOUR
+        hourly = (self._profile * self._running)[self._hour] * self._weight * np.diff(self._edges) / HOUR_S
         return np.asarray(np.interp(times, self._edges, np.cumulative_sum(hourly, include_initial=True)))
 
     def auctions_left(self, times: Floats, until: float) -> Floats:
@@ -112,8 +99,16 @@ class TrafficForecast:
         """Ready `this_hour` for `count_auction`, and return the time at which this must be done again."""
         self._advance_to(time)
         hour_ends = float(self._edges[self._slot + 1])
-        self._now.ends = ends = min(until, hour_ends)
-        [self._now.later] = np.diff(self.usual(np.array([ends, until])))
+        self._now["ends"] = ends = min(until, hour_ends)
+        edges = self._edges[self._slot : np.searchsorted(self._edges, until) + 1]
+        slots = slice(self._slot, self._slot + len(edges) - 1)
+        running = self._running[self._hour[slots]]
+        running /= np.maximum.accumulate(running)  # Given that it runs now.
+        # Money kept for an hour of the last day is lost if traffic has stopped by then. With value growing as
+        # the root of spend, such an hour should get money by the square of its chance.
+        running[edges[:-1] >= until - 24 * HOUR_S] **= 2
+        hourly = self._profile[self._hour[slots]] * self._weight[slots] * running
+        self._now["later"] = hourly @ np.diff(edges.clip(ends, until)) / HOUR_S
         return hour_ends
 
     def _advance_to(self, time: float) -> None:
@@ -126,35 +121,54 @@ class TrafficForecast:
             self._open_slot(self._slot + 1, self._edges[self._slot + 1])
 
     def _open_slot(self, slot: int, since: float) -> None:
-        """What is plausible widens with every odd hour in a row, squaring each time."""
         now, self._slot = self._now, slot
-        now.since, now.seen, now.one_second = since, 0, self._prior.mean() / _HOUR
-        now.lately_expected = self._profile @ self._lately_watched
+        now["since"], now["seen"], now["one_second"] = since, 0, self._prior.mean() / HOUR_S
         if slot < len(self._hour):
-            now.per_second = self._profile[self._hour[slot]] * self._weight[slot] / _HOUR
-        now.level = _ratio(self.this_hour, float(now.lately_seen), float(now.lately_expected))
-        now.lowest = now.highest = 0
-        if now.has_history and self._lately_watched.sum() >= 0.5:
-            below, above = (_PLAUSIBLE ** (2 ** min(max(sign * self._odd_hours, 0), 5)) for sign in (-1, 1))
-            now.lowest, now.highest = now.level / below, now.level * above
+            now["per_second"] = self._profile[self._hour[slot]] * self._weight[slot] / HOUR_S
+        now["level"] = level = _ratio(self.this_hour, now["lately_seen"], now["lately_expected"])
+        if now["has_history"] and self._past[2].sum() >= 0.5:
+            now["lowest"], now["highest"] = level / _PLAUSIBLE, level * _PLAUSIBLE
 
     def _learn_from_slot(self) -> None:
+        """An hour in which traffic had stopped says nothing of how it will run when it is back."""
         now, hour = self._now, self._hour[self._slot]
-        watched = self._weight[self._slot] * (self._edges[self._slot + 1] - now.since) / _HOUR
-        seen = _plausible(self.this_hour, float(self._profile[hour] * watched))
-        odd = int(np.sign(now.seen - seen))
-        self._odd_hours = self._odd_hours + odd if odd * self._odd_hours > 0 else odd
-        self._counts[hour] += seen
-        self._watched[hour] += watched
-        now.lately_seen = _LEVEL_KEPT_PER_HOUR * now.lately_seen + seen
-        self._lately_watched *= _LEVEL_KEPT_PER_HOUR
-        self._lately_watched[hour] += watched
-        if not now.has_history:
-            self._prior = usual_day(self._counts, self._watched)
-            now.one_second = self._prior.mean() / _HOUR
-        scale = _ratio(self.this_hour, float(self._counts.sum()), float(self._prior @ self._watched))
-        prior_days = _DAYS_OF_HISTORY if now.has_history else _DAYS_OF_GUESS
-        self._profile = (prior_days * scale * self._prior + self._counts) / (prior_days + self._watched)
+        watched = self._weight[self._slot] * (self._edges[self._slot + 1] - now["since"]) / HOUR_S
+        _, earlier_seen, earlier_watched = self._past.sum(axis=1)
+        ran = now["seen"] > 0 or earlier_seen < BUSY_HOUR * max(earlier_watched, 1)
+        self._days_watched[hour] += watched
+        self._running[hour] += (ran - self._running[hour]) * watched / self._days_watched[hour]
+        if ran:
+            self._past = np.column_stack(
+                [self._past[:, 1 - _HOURS_REMEMBERED :], (hour, now["seen"], watched)]
+            )
+            self._relearn(self._past[0].astype(np.int64), *self._past[1:])
+
+    def _relearn(self, hour: Integers, seen: Floats, watched: Floats) -> None:
+        now, days = self._now, np.bincount(hour, watched, 24)
+        has_history = bool(now["has_history"])
+        if not has_history:
+            self._prior = usual_day(np.bincount(hour, seen, 24), days)
+            now["one_second"] = self._prior.mean() / HOUR_S
+        # History goes in front, as one more hour that ran at its own level.
+        mean = self._prior.mean()
+        with_history = np.append(mean, seen)
+        votes = np.append(has_history * (_HISTORY_VOTE + self._trust), watched)
+        weights = np.append(self._trust, np.ones(len(seen)))
+
+        by_prior = np.append(mean, self._prior[hour] * watched)
+        scale = _ratio(
+            self.this_hour, *typical_totals(with_history, by_prior, votes, weights, self._plausible)
+        )
+        if has_history:  # A burst that comes back every day is let in a little further each time.
+            seen = brought_within(seen, self._profile[hour] * watched * scale / self._scale, self._plausible)
+        prior_days = _DAYS_OF_HISTORY if has_history else _DAYS_OF_GUESS
+        self._profile = (prior_days * scale * self._prior + np.bincount(hour, seen, 24)) / (prior_days + days)
+        self._scale = scale
+
+        by_profile = np.append(mean * scale, self._profile[hour] * watched)
+        now["lately_seen"], now["lately_expected"] = typical_totals(
+            with_history, by_profile, votes, weights, self._plausible, _HALF_LIVES
+        )
 
 
 @kernel

@@ -13,14 +13,21 @@ _SHAPES = np.array([*(np.roll(_USUAL, shift) for shift in range(24)), np.ones(24
 _CHANCES = np.array([0.5, *[0.25 / 23] * 23, 0.25])
 _HOURLY_VARIANCE = 0.3**2
 """Of the log of an hour's traffic around its shape, beside the noise of counting."""
+_DEGREES_OF_FREEDOM = 4
+"""Of the Student's t by which hours stray from their shape. Its long tails let a burst be set aside."""
+_REWEIGHTINGS = 4
 
 
 def usual_day(counts: Floats, hours_watched: Floats) -> Floats:
     """Auctions in each hour of the day, averaged over the shapes by how well each fits the hours so far."""
     precision = np.minimum(hours_watched, 1) / (_HOURLY_VARIANCE + 1 / (counts + 0.5))
     misfit = np.log((counts + 0.5) / np.maximum(hours_watched, 1e-9) / _SHAPES)
-    log_scale = misfit @ precision / precision.sum()
-    surprise = (misfit - log_scale[:, None]) ** 2 @ precision / 2
+    weights = np.broadcast_to(precision, misfit.shape)
+    for _ in range(_REWEIGHTINGS):
+        log_scale = np.average(misfit, axis=1, weights=weights)
+        strayed = 1 + (misfit - log_scale[:, None]) ** 2 * precision / _DEGREES_OF_FREEDOM
+        weights = precision / strayed
+    surprise = np.log(strayed).sum(axis=1) * (_DEGREES_OF_FREEDOM + 1) / 2
     chances = _CHANCES * np.exp(surprise.min() - surprise)
     return np.asarray(np.exp(chances @ (log_scale[:, None] + np.log(_SHAPES)) / chances.sum()))
 
