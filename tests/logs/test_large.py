@@ -109,7 +109,7 @@ def test_a_converted_log_reads_as_the_raw_one_did_with_no_options(frame, tmp_pat
 
 def test_conversion_never_writes_over_the_log(frame, tmp_path):
     frame.write_parquet(tmp_path / "log.parquet")
-    with pytest.raises(InputError, match="the log itself"):
+    with pytest.raises(InputError, match="one of the inputs"):
         convert(tmp_path, tmp_path / "log.parquet")
     with pytest.raises(InputError, match=r"\.parquet"):
         convert(tmp_path, tmp_path / "log.csv")

@@ -17,7 +17,7 @@ conversion,click_time,conversion_time,true_pctr,value,pctr,weight,logtype,keypag
 def test_every_role_has_its_type_and_nothing_from_after_the_auction_is_a_feature(write):
     log = read_log(write(FULL))
 
-    assert log.features == ("slot width",)
+    assert log.features == ("slot_width",)
     assert log.roles["price"] == "market price"
     assert log.frame.drop("time", "click_time").to_dict(as_series=False) == {
         "auction_id": ["01", "02"],
@@ -36,7 +36,7 @@ def test_every_role_has_its_type_and_nothing_from_after_the_auction_is_a_feature
         "value": [2, 2],
         "pctr": [0.2, 0.2],
         "weight": [3, 1],
-        "slot width": ["300", "300"],
+        "slot_width": ["300", "300"],
     }
     assert log.frame.select(pl.col(pl.Datetime("us", "UTC"))).columns == [
         "time",

@@ -85,7 +85,7 @@ def test_mistakes_are_named(folder, frame):
     later, model = folder / "later.parquet", folder / "model"
     for arguments, message in [
         (("predict", model, later), "either --out"),
-        (("predict", model, later, "--out", later), "the log itself"),
+        (("predict", model, later, "--out", later), "one of the inputs"),
         (("predict", model, later, "--out", folder / "out.xlsx"), "End it in .csv or .parquet"),
         (("predict", model, later, "--explain", 6001), "no row 6001"),
         (("predict", model, later, "--explain", 1, "--ignore", "domain"), "lacks `domain`"),

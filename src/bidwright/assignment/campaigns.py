@@ -30,6 +30,7 @@ class Campaigns:
     goals: tuple[Goal, ...]
     features: Mapping[str, Sequence[object]]
     """The other columns, by `name_key`: what a click model should know of each, such as its creative."""
+    notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.names)
@@ -104,6 +105,7 @@ def read_campaigns(source: TableSource) -> Campaigns:
         _budgets(rows, budget, names),
         _goals(rows, goal) if goal else (_GOALS["click"],) * len(names),
         {name_key(column.name): column.to_list() for column in features},
+        rows.notes,
     )
 
 

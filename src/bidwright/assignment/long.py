@@ -102,7 +102,7 @@ def read_long(name: str, tables: Iterable[LongTable], campaigns: Campaigns, stor
         blocks.append(PairsBlock(piles.put_back(block, pairs), min(BLOCK_USERS, len(users) - start), ~listed))
     unlisted = campaigns.listed(np.flatnonzero(~listed))
     note = f"{name} has no rows for view {unlisted}, so every user is eligible there."
-    return Scores(name, users, blocks, sparse=True, notes=() if listed.all() else (note,))
+    return Scores(name, users, blocks, sparse=True, notes=(*store.notes, *[note] * (not listed.all())))
 
 
 def _pairs(

@@ -90,7 +90,7 @@ def summarise(problem: Problem, optimum: Optimum, others: Mapping[str, Choices],
         campaigns=tuple(CampaignResult(*cells) for cells in zip(*columns, strict=True)),
         methods=tuple(methods.values()),
         correlation=tuple(map(_finite, correlation)),
-        notes=(*problem.scores.notes, *_notes(problem, chosen, correlation)),
+        notes=(*problem.campaigns.notes, *problem.scores.notes, *_notes(problem, chosen, correlation)),
     )
 
 

@@ -85,7 +85,7 @@ def predict_scores(
     blocks: list[Block] = []
     for _ in track(range(0, len(users), _USERS_A_JOB * _JOBS_AT_ONCE), "Scoring users"):
         blocks += map(store.keep, executor.map(_score, list(islice(jobs, _JOBS_AT_ONCE))))
-    return Scores(table.name, users, blocks, notes=tuple(notes))
+    return Scores(table.name, users, blocks, notes=(*table.notes, *(past.notes if past else ()), *notes))
 
 
 def _models(source: ModelSource, campaigns: Campaigns) -> tuple[ClickModel, ConversionModel | None]:

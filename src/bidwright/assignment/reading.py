@@ -39,7 +39,7 @@ def read_scores(source: TableSource, campaigns: Campaigns, store: Store, options
         blocks += own_blocks
     users = joined_ids(parts, name)
     check_unique(users, name)
-    return Scores(name, users, blocks)
+    return Scores(name, users, blocks, notes=tuple(store.notes))
 
 
 def _long_table(

@@ -1,10 +1,8 @@
 """Assigning users to campaigns, from paths or frames."""
 
-from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import nullcontext
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,21 +23,14 @@ from bidwright.logs import AuctionLog, LogSource, ReadOptions
 from bidwright.logs.options import DEFAULTS
 from bidwright.logs.tables import TableSource
 from bidwright.logs.tables.opening import ArrowStream
-from bidwright.logs.writing import files_of
-from bidwright.output import replacing
+from bidwright.logs.writing import check_table_name, write_frames
 from bidwright.scratch import scratch_folder
-from bidwright.stores import locate
 
 if TYPE_CHECKING:
     from bidwright.models.bundle import ModelSource
 
 METHODS = ("optimal", *RULES)
 COMPARE_UP_TO_CELLS = 20_000_000
-
-_WRITERS: dict[str, Callable[[pl.DataFrame, Path], object]] = {
-    ".csv": pl.DataFrame.write_csv,
-    ".parquet": pl.DataFrame.write_parquet,
-}
 
 
 def assign(
@@ -69,9 +60,7 @@ def assign(
     if events is not None and model is None:
         raise InputError("Past events are of use only to a click model. Pass --model too.")
     if out is not None:
-        if locate(out).suffix.lower() not in _WRITERS:
-            raise InputError(f"Cannot tell a format from the name {out}. End it in {' or '.join(_WRITERS)}.")
-        check_not_an_input(out, scores, campaigns, events)
+        check_table_name(out, scores, campaigns, events)
     listed, rng = read_campaigns(campaigns), np.random.default_rng(seed)
 
     own_threads = ThreadPoolExecutor(pl.thread_pool_size())
@@ -95,14 +84,8 @@ def assign(
     names = pl.Series(listed.names).gather(others.get(method, optimum.choices))
     frame = pl.DataFrame({"user": opened.users, "campaign": names})
     if out is not None:
-        with replacing(out) as draft:
-            _WRITERS[draft.suffix.lower()](frame, draft)
+        write_frames(iter([frame]), out)
     return Assignment(frame, summary, _prices(problem, optimum))
-
-
-def check_not_an_input(out: str | PathLike[str], *sources: object) -> None:
-    if locate(out).resolve() in (file.resolve() for source in sources for file in files_of(source)):
-        raise InputError(f"{out} is one of the inputs, and would be lost. Choose another file to write.")
 
 
 def _prices(problem: Problem, optimum: Optimum) -> Prices:

@@ -22,11 +22,15 @@ class Store:
 
     def __init__(self, folder: Path | None = None) -> None:
         self._folder, self._free_bytes, self._files = folder or Path(), MEMORY_BYTES if folder else inf, 0
+        self.notes: dict[str, None] = {}
+        """What the reader remarked on the tables so far, each once."""
 
     def pieces(self, table: Table, types: Types) -> Iterator[Rows]:
         """The table's rows, as many at a time as fit in memory."""
         with Workspace() if self._free_bytes < inf else nullcontext(Workspace()) as workspace:
-            loaded = (piece.load() for piece in table.pieces(types, workspace))
+            pieces = table.pieces(types, workspace)
+            self.notes |= dict.fromkeys(pieces[-1].outline.notes)
+            loaded = (piece.load() for piece in pieces)
             yield from (rows for rows in loaded if rows.frame.height)
 
     def fits(self, size_bytes: int) -> bool:

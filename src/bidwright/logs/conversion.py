@@ -8,7 +8,7 @@ from bidwright.errors import InputError
 from bidwright.logs.options import DEFAULTS, ReadOptions
 from bidwright.logs.read import LogSource, open_log
 from bidwright.logs.shards import Workspace, in_time_order
-from bidwright.logs.writing import check_not_read, write_log, write_parquet
+from bidwright.logs.writing import check_not_an_input, write_log
 from bidwright.stores import locate
 
 
@@ -33,11 +33,11 @@ def convert(
         raise InputError(
             f"The converted log is one Parquet file, and {out} is not. End its name in .parquet."
         )
-    check_not_read(out, source)
+    check_not_an_input(out, source)
     with Workspace(executor) as workspace:
         log = open_log(source, workspace, reading)
         if sort:
             log.require("time", "--sort")
             log = in_time_order(log)
-        write_log(log, out, write_parquet)
+        write_log(log, out)
         return Conversion(str(out), len(log), log.columns, list(log.outline.notes))

@@ -14,8 +14,8 @@ from bidwright.logs.tables import Rows
 
 _SAMPLE_ROWS = 1_000
 _ROUNDED_LIST = r"^[1-9]\d{0,2}(,\d{3}){4,},000$"
-_ROUNDED_ID = r"^\d([.,]\d+)?E\+\d+$"
-_ROUNDED_CATEGORY = r"^\d([.,]\d+)?E\+(1[5-9]|[2-9]\d|\d{3})$"
+_ROUNDED_ID = r"^\d([.,]\d+)?[Ee]\+\d+$"
+_ROUNDED_CATEGORY = r"^\d([.,]\d+)?[Ee]\+(1[5-9]|[2-9]\d|\d{3})$"
 """Under 1E+15 it may be a true quantity."""
 _IN_THOUSANDS = r"^[1-9]\d{0,2}(,\d{3})+$"
 _SURELY_IN_THOUSANDS = r"^\d\d?(,\d{3})*,0\d\d(,\d{3})*$"

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from bidwright.errors import InputError
-from bidwright.logs.tables import name_key
+from bidwright.logs.tables import name_key, plain_name
 
 _ALIASES: Mapping[str, tuple[str, ...]] = {
     "time": ("timestamp",),
@@ -87,7 +87,7 @@ def assign(
         elif key in _AFTER_THE_AUCTION:
             left_out[name] = "known only after the auction"
         else:
-            features[name.strip().lower()] = name
+            features[plain_name(name)] = name
     return Assignment({role: roles[role] for role in ROLES if role in roles}, features, left_out)
 
 

@@ -9,11 +9,10 @@ import polars as pl
 from bidwright.errors import InputError
 from bidwright.logs.shards import ShardedLog
 from bidwright.logs.tables.files import files_of
+from bidwright.logs.tables.formulas import defused
 from bidwright.output import replacing
 from bidwright.progress import track
 from bidwright.stores import locate
-
-__all__ = ["Writer", "check_not_read", "files_of", "write_csv", "write_log", "write_parquet"]
 
 _ROW_GROUP = 1 << 17
 
@@ -32,16 +31,32 @@ def write_parquet(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
 
 
 def write_csv(frames: Iterator[pl.DataFrame], file: BinaryIO) -> None:
+    """Text that a spreadsheet would run as a formula goes behind an apostrophe."""
     for number, frame in enumerate(frames):
-        frame.write_csv(file, include_header=number == 0)
+        text = frame.select(pl.col(pl.String, pl.Categorical).cast(pl.String))
+        frame.with_columns(map(defused, text)).write_csv(file, include_header=number == 0)
 
 
-def write_log(log: ShardedLog, out: str | PathLike[str], write: Writer) -> None:
+_WRITERS: dict[str, Writer] = {".csv": write_csv, ".parquet": write_parquet}
+
+
+def write_frames(frames: Iterator[pl.DataFrame], out: str | PathLike[str]) -> None:
+    """As CSV or Parquet, whichever its name says."""
     with replacing(out) as draft, draft.open("wb") as file:
-        write((shard.load().frame for shard in track(log.shards(), "Writing")), file)
+        _WRITERS[draft.suffix.lower()](frames, file)
 
 
-def check_not_read(out: str | PathLike[str], source: object) -> None:
-    """Refuse to write over a file of the log."""
-    if locate(out).resolve() in (file.resolve() for file in files_of(source)):
-        raise InputError(f"{out} is the log itself, and would be lost. Choose another file.")
+def write_log(log: ShardedLog, out: str | PathLike[str]) -> None:
+    write_frames((shard.load().frame for shard in track(log.shards(), "Writing")), out)
+
+
+def check_table_name(out: str | PathLike[str], *sources: object) -> None:
+    """Refuse, before any work is done, a name that `write_frames` cannot or should not write."""
+    if locate(out).suffix.lower() not in _WRITERS:
+        raise InputError(f"Cannot tell a format from the name {out}. End it in {' or '.join(_WRITERS)}.")
+    check_not_an_input(out, *sources)
+
+
+def check_not_an_input(out: str | PathLike[str], *sources: object) -> None:
+    if locate(out).resolve() in (file.resolve() for source in sources for file in files_of(source)):
+        raise InputError(f"{out} is one of the inputs, and would be lost. Choose another file to write.")

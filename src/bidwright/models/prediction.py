@@ -14,13 +14,10 @@ from bidwright.clicks.context import in_context
 from bidwright.errors import InputError
 from bidwright.logs import AuctionLog, LogSource, ReadOptions, ShardedLog, Workspace, open_log
 from bidwright.logs.options import DEFAULTS
-from bidwright.logs.writing import Writer, check_not_read, write_csv, write_log, write_parquet
+from bidwright.logs.writing import check_table_name, write_log
 from bidwright.models.bundle import Models, ModelSource, as_models
 from bidwright.prices import PriceModel
 from bidwright.prices.observations import Observations
-from bidwright.stores import locate
-
-_WRITERS: dict[str, Writer] = {".csv": write_csv, ".parquet": write_parquet}
 
 
 @dataclass(frozen=True)
@@ -80,14 +77,12 @@ def _predictions(
     workspace: Workspace,
 ) -> ShardedLog:
     if out is not None:
-        if locate(out).suffix.lower() not in _WRITERS:
-            raise InputError(f"Cannot tell a format from the name {out}. End it in {' or '.join(_WRITERS)}.")
-        check_not_read(out, source)
+        check_table_name(out, source)
     models, log = as_models(model), open_log(source, workspace, reading)
     log = in_context(models.click, log) if models.click else log
     predictions = log.drop("auction_id", "user").derive(partial(_predicted, models), doing="Scoring")
     if out is not None:
-        write_log(predictions, out, _WRITERS[locate(out).suffix.lower()])
+        write_log(predictions, out)
     return predictions
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from bidwright.errors import InputError
 from bidwright.logs.tables import Rows, to_flags, to_ids, to_numbers, to_times
+from bidwright.logs.tables.decimals import Decimals
 
 MOMENT = datetime(2024, 3, 13, 14, 5, tzinfo=UTC)
 
@@ -99,20 +100,27 @@ def test_unclear_times_are_refused(cells, cause):
 
 
 @pytest.mark.parametrize(
-    ("cells", "decimal_comma", "numbers"),
+    ("cells", "decimals", "numbers"),
     [
-        ([" 1.5 ", "1e3", "NA"], False, [1.5, 1000, None]),
-        (["1,234.5", "1,000"], False, [1234.5, 1000]),
-        (["1.234,5", "1.000", "1 234,5"], False, [1234.5, 1000, 1234.5]),
-        (["0,125", "1,250"], False, [0.125, 1.25]),
-        (["1.234"], False, [1.234]),
-        (["1.234"], True, [1234]),
-        (["1,234"], True, [1.234]),
-        (pl.Series([0.1], dtype=pl.Float32), False, [0.1]),
+        ([" 1.5 ", "1e3", "NA"], "USUAL", [1.5, 1000, None]),
+        (["1,234.5", "1,000"], "USUAL", [1234.5, 1000]),
+        (["1.234,5", "1.000", "1 234,5"], "USUAL", [1234.5, 1000, 1234.5]),
+        (["0,125", "1,250"], "USUAL", [0.125, 1.25]),
+        (["1.234"], "USUAL", [1.234]),
+        (["1.234"], "COMMA", [1234]),
+        (["1,234"], "COMMA", [1.234]),
+        (pl.Series([0.1], dtype=pl.Float32), "USUAL", [0.1]),
+        (["70", "1,234"], "POINT", [70, 1234]),
+        (["1.234", "0.5"], "UNKNOWN", [1.234, 0.5]),
+        (["$1,234.50", "-$5", "7"], "USUAL", [1234.5, -5, 7]),
+        (["1.234,50 €", "5\u202f000 €"], "COMMA", [1234.5, 5000]),
+        (["1.25%", "0.5", "7 %"], "USUAL", [0.0125, 0.5, 0.07]),
+        (["0,07%"], "COMMA", [0.0007]),
+        (["\uff11\uff12\uff0e\uff15"], "USUAL", [12.5]),
     ],
 )
-def test_spellings_of_numbers(cells, decimal_comma, numbers):
-    assert to_numbers(rows(cells, decimal_comma=decimal_comma), "x").to_list() == numbers
+def test_spellings_of_numbers(cells, decimals, numbers):
+    assert to_numbers(rows(cells, decimals=Decimals[decimals]), "x").to_list() == numbers
 
 
 @pytest.mark.parametrize(
@@ -120,7 +128,8 @@ def test_spellings_of_numbers(cells, decimal_comma, numbers):
     [
         (["70", "1,234"], "row 2.*decimals or thousands"),
         (["1.5", "2.5", "3,5"], "row 3.*not a number written like the others"),
-        (["$5"], "no unit"),
+        (["5 CPM"], "no unit"),
+        (["$5", "5 €"], "row 2.*like the others"),
         (["#DIV/0!"], "not a number"),
     ],
 )

@@ -3,7 +3,7 @@
 from bidwright.logs.tables.files import find_files
 from bidwright.logs.tables.numbers import to_flags, to_numbers
 from bidwright.logs.tables.opening import TableSource, open_tables
-from bidwright.logs.tables.table import Rows, Table, name_key
+from bidwright.logs.tables.table import Rows, Table, name_key, plain_name
 from bidwright.logs.tables.text import to_ids
 from bidwright.logs.tables.times import to_times
 
@@ -14,6 +14,7 @@ __all__ = [
     "find_files",
     "name_key",
     "open_tables",
+    "plain_name",
     "to_flags",
     "to_ids",
     "to_numbers",

@@ -1,11 +1,11 @@
 """CSV, TSV and their kin."""
 
-import re
 from array import array
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -13,18 +13,19 @@ import polars as pl
 
 from bidwright.errors import InputError
 from bidwright.logs.shards import Workspace
+from bidwright.logs.tables.decimals import Decimals
 from bidwright.logs.tables.dialect import Dialect
 from bidwright.logs.tables.streams import Source, Stream, to_text
 from bidwright.logs.tables.survey import survey
 from bidwright.logs.tables.table import Piece, Rows, Table, Types, in_pieces, missing_as_null
 from bidwright.logs.tables.times import from_regular_iso
+from bidwright.logs.tables.totals import holds_totals, split_footer
 from bidwright.logs.tables.untidy import parse_untidy
 
 T = TypeVar("T")
 
 _BLOCKS_AT_ONCE = min(pl.thread_pool_size(), 8)
 _NOT_PLAIN = (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError, pl.exceptions.SchemaError)
-_TOTALS_ROW = re.compile(rb'[\r\n][\s,;|"]*(grand )?totals?:?"?[,;|\t][^\r\n]*[\s,;|]*\Z', re.IGNORECASE)
 
 
 class DelimitedTable(Table):
@@ -51,10 +52,8 @@ class DelimitedTable(Table):
         wished = self._stored(types)
         times_as_text = {name: pl.String if kind == pl.Datetime else kind for name, kind in wished.items()}
         all_text = {name: pl.String if kind.is_numeric() else kind for name, kind in times_as_text.items()}
-        attempts = (
-            [] if self._dialect.decimal_comma else [wished] * (wished != times_as_text) + [times_as_text]
-        )
-        for attempt in attempts:
+        attempts = [wished] * (wished != times_as_text) + [times_as_text]
+        for attempt in attempts if self._dialect.decimals in (Decimals.POINT, Decimals.USUAL) else ():
             with suppress(*_NOT_PLAIN):
                 return read_as(attempt)
         try:
@@ -73,17 +72,16 @@ class DelimitedTable(Table):
         """The columns, from those fields."""
         return rows
 
-    def _read(self, types: Types) -> Iterator[Rows]:
-        """The rows of each block."""
+    def _read(self, types: Types, *, body_only: bool = False) -> Iterator[Rows]:
+        """The rows of each block. `body_only` leaves out closing rows that may be totals, unexamined."""
         line, rest, last = self._dialect.skip_lines + 1, b"", False
         lines: Sequence[int]
         with self._source.open() as stream, ThreadPoolExecutor(_BLOCKS_AT_ONCE) as pool:
             attempts = (
-                (block, last, pool.submit(self._parse_if_tidy, block, types, last=last))
-                for block, last in self._blocks(stream)
+                (block, last, notes, pool.submit(self._parse_if_tidy, block, types, last=last))
+                for block, last, notes in self._blocks(stream, body_only=body_only)
             )
-            for block, last, attempt in _ahead(attempts, _BLOCKS_AT_ONCE):
-                notes = self._check_end(block) if last else ()
+            for block, last, notes, attempt in _ahead(attempts, _BLOCKS_AT_ONCE):
                 # A block that starts in the middle of a row only looks tidy.
                 if not rest and (frame := attempt.result()) is not None:
                     lines = range(line, line + frame.height)
@@ -92,17 +90,28 @@ class DelimitedTable(Table):
                     part = parse_untidy(rest + block, self._dialect, types, self.name, line, last=last)
                     frame, lines = _finish(part.frame, types, padded=True), array("q", part.lines)
                     line, rest = part.next_line, part.rest
-                yield Rows(frame, self.name, [lines], self._dialect.decimal_comma, notes)
+                yield Rows(frame, self.name, [lines], self._dialect.decimals, notes)
         if not last:
-            yield Rows(pl.DataFrame(schema=types), self.name, (), self._dialect.decimal_comma)
+            yield Rows(pl.DataFrame(schema=types), self.name, (), self._dialect.decimals)
 
-    def _blocks(self, stream: Stream) -> Iterator[tuple[bytes, bool]]:
-        """Each block below the header, and whether it is the last."""
+    def _blocks(self, stream: Stream, *, body_only: bool) -> Iterator[tuple[bytes, bool, tuple[str, ...]]]:
+        """Each block below the header, whether it is the last, and if so the notes on how the file ends."""
         block = self._skip_header(stream) + stream.block()
-        while block:
-            following = stream.block()
-            yield block, not following
-            block = following
+        while following := stream.block():
+            if stream.is_short(following):  # Totals, and blank rows under them, must be seen together.
+                block += following
+            else:
+                yield block, False, ()
+                block = following
+        if not block:
+            return
+        body, footer = split_footer(block, self._dialect)
+        if footer and (body_only or holds_totals(footer, partial(self._read, body_only=True))):
+            which = f"{len(footer)} rows of totals, which are" if footer[1:] else "a row of totals, which is"
+            yield body, True, (f"{self.name} ends with {which} left out.",)
+        else:
+            note = f"{self.name} ends without a line break. If it was cut short, its last value may be too."
+            yield block, True, () if block.endswith((b"\n", b"\r")) else (note,)
 
     def _skip_header(self, stream: Stream) -> bytes:
         """Pass over the header and title, and return whatever else was read with them."""
@@ -110,13 +119,6 @@ class DelimitedTable(Table):
         while len(lines) < self._dialect.skip_lines:
             lines += stream.block(0).splitlines(keepends=True)
         return b"".join(lines[self._dialect.skip_lines :])
-
-    def _check_end(self, block: bytes) -> tuple[str, ...]:
-        if _TOTALS_ROW.search(block[-4096:]):
-            raise InputError(f"{self.name} ends with a row of totals, which is not data. Remove that row.")
-        if block.endswith((b"\n", b"\r")):
-            return ()
-        return (f"{self.name} ends without a line break. If it was cut short, its last value may be too.",)
 
     def _parse_if_tidy(self, block: bytes, types: Types, *, last: bool) -> pl.DataFrame | None:
         if last and (block.endswith((b"\n\n", b"\n\r\n")) or not block.endswith(b"\n")):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bidwright.errors import InputError
+from bidwright.logs.tables.decimals import Decimals, decimals_of
 from bidwright.logs.tables.table import name_key
 
 MAX_TITLE_ROWS = 50
@@ -24,14 +25,14 @@ class Dialect:
     quoted: bool = True
     skip_lines: int = 0
     """The lines above the first row: the header and any title."""
-    decimal_comma: bool = False
+    decimals: Decimals = Decimals.USUAL
     last_optional: bool = False
     """Whether a whole row may lack its last field."""
     encoding_errors: str = "strict"
 
     def describe(self) -> str:
         words = ["TSV" if self.separator == "\t" else f"CSV separated by {self.separator!r}"]
-        words += ["decimal commas"] * self.decimal_comma
+        words += ["decimal commas"] * (self.decimals is Decimals.COMMA)
         words += [f"header on line {self.skip_lines}"] * (self.skip_lines > 1)
         return ", ".join(words)
 
@@ -57,8 +58,14 @@ def read_dialect(head: str, name: str, likely_separator: str, known: Collection[
             raise InputError(f"{name} has no header. Add a first row that names its columns.")
 
     line, names = rows[header]
-    cells = [cell for _, row in rows[header + 1 :] for cell in row] if separator == ";" else []
-    return Dialect(names, separator, skip_lines=line, decimal_comma=_commas_only(cells))
+    known_cells: list[str] = []
+    other_cells: list[str] = []
+    for at, column in enumerate(names):
+        cells = (row[at] for _, row in rows[header + 1 :] if at < len(row))
+        (known_cells if name_key(column) in keys else other_cells).extend(cells)
+    return Dialect(
+        names, separator, skip_lines=line, decimals=decimals_of(separator, known_cells, other_cells)
+    )
 
 
 def _rows(head: str, separator: str) -> list[tuple[int, list[str]]]:
@@ -98,9 +105,3 @@ def _sniff(head: str) -> tuple[str, int] | None:
             if columns > 1:
                 return separator, title_lines
     return None
-
-
-def _commas_only(cells: Sequence[str]) -> bool:
-    """Whether some cell has a decimal comma, and none has a point that could not part thousands."""
-    commas = any(re.fullmatch(r"-?[\d.\s]+,\d+", cell) for cell in cells)
-    return commas and not any(re.fullmatch(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))", cell) for cell in cells)

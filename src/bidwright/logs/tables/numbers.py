@@ -2,14 +2,17 @@
 
 import polars as pl
 
+from bidwright.logs.tables.decimals import Decimals
 from bidwright.logs.tables.table import Rows
 
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y"], "1") | dict.fromkeys(["false", "f", "no", "n"], "0")
 _MAX_SHAPES = 1000
+_IN_DOUBT = {Decimals.USUAL: ",", Decimals.UNKNOWN: "[,.]"}
+_CURRENCY = "[$€£¥₹]"
 
 
 def to_numbers(rows: Rows, column: str) -> pl.Series:
-    """The column as Float64. Text may use a decimal point or comma, and marks between thousands."""
+    """The column as Float64. Text may have a decimal comma, marks between thousands, and $ or %."""
     cells = rows.frame[column]
     if cells.dtype == pl.Float32:
         return cells.cast(pl.String).cast(pl.Float64)  # So that 0.1 stays 0.1, not 0.10000000149.
@@ -18,10 +21,10 @@ def to_numbers(rows: Rows, column: str) -> pl.Series:
     # The telling cells help to choose the convention. Faults among them are left to their own piece.
     text = pl.concat([cells.cast(pl.String), rows.telling_cells(column)])
     plain = text.cast(pl.Float64, strict=False)
-    if plain.null_count() == text.null_count() and not rows.decimal_comma:
+    if plain.null_count() == text.null_count() and rows.decimals in (Decimals.POINT, Decimals.USUAL):
         return plain.head(len(cells))
 
-    text = _trimmed(text)
+    text = _without_signs(_trimmed(text))
     with_point, with_comma = (
         _parse(text, decimal=".", thousands=","),
         _parse(text, decimal=",", thousands="."),
@@ -35,11 +38,12 @@ def to_numbers(rows: Rows, column: str) -> pl.Series:
         numbers.is_null() & text.is_not_null(),
         "which is not a number written like the others. Write digits only, with no unit.",
     )
-    if with_point.null_count() == with_comma.null_count() and not rows.decimal_comma:
+    if with_point.null_count() == with_comma.null_count() and (marks := _IN_DOUBT.get(rows.decimals)):
         rows.refuse(
             column,
-            text.str.contains(",") & (with_point != with_comma),
-            "where the comma could mark decimals or thousands. Write it with a decimal point and no commas.",
+            text.str.contains(marks) & (with_point != with_comma),
+            "where the mark could be for decimals or thousands. Leave out a mark between thousands, or add "
+            "a 0 to the decimals.",
         )
     return numbers.head(len(cells))
 
@@ -68,7 +72,14 @@ def to_flags(rows: Rows, column: str, *, counts: bool = False) -> pl.Series:
 
 
 def _trimmed(text: pl.Series) -> pl.Series:
-    return text.str.strip_chars().replace(["", "NA"], None)
+    return text.str.normalize("NFKC").str.strip_chars().replace(["", "NA"], None)
+
+
+def _without_signs(text: pl.Series) -> pl.Series:
+    """Percentages as fractions, and amounts without the column's first currency. Any other stays a fault."""
+    for sign in text.str.extract(_CURRENCY, 0).drop_nulls().head(1):
+        text = text.str.replace(rf"^(-?)[{sign}]\s*|\s*[{sign}]$", "$1")
+    return text.str.replace(r"\s*%$", "e-2")
 
 
 def _parse(text: pl.Series, *, decimal: str, thousands: str) -> pl.Series:

@@ -15,9 +15,11 @@ from bidwright.logs.tables.files import find_files
 from bidwright.logs.tables.frames import FrameTable, ParquetTable
 from bidwright.logs.tables.json_lines import JsonLinesTable
 from bidwright.logs.tables.streams import Source, to_text
-from bidwright.logs.tables.table import Table
+from bidwright.logs.tables.table import Table, plain_name
 from bidwright.logs.tables.workbook import sheet_as_csv
 from bidwright.stores import Location, Url
+
+MAX_COLUMNS = 10_000
 
 
 @runtime_checkable
@@ -53,7 +55,12 @@ def open_file(path: Location, known: Collection[str], fixed_forms: FixedForms | 
 def _with_usable_names(table: Table) -> Table:
     if not table.columns:
         raise InputError(f"{table.name} has no columns. Export it again, or leave it out.")
-    for name, count in Counter(name.strip().lower() for name in table.columns).items():
+    if len(table.columns) > MAX_COLUMNS:
+        raise InputError(
+            f"{table.name} has {len(table.columns):,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Export only those that are needed."
+        )
+    for name, count in Counter(map(plain_name, table.columns)).items():
         if count > 1:
             raise InputError(f"{table.name} has more than one column named `{name}`. Rename one.")
         # Polars would take such a name for a pattern that matches other columns.
@@ -63,29 +70,33 @@ def _with_usable_names(table: Table) -> Table:
 
 
 def _by_format(path: Location, known: Collection[str], fixed_forms: FixedForms | None) -> Table:
-    source = Source(path)
+    source = Source(path).decoded()
     head = source.head()
     if not head.strip():
         raise InputError(f"{path} is empty. Export it again, or leave it out.")
     if head.startswith(b"PAR1"):
         return ParquetTable(source)
+    if head.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{path} is an old .xls workbook, or has a password. Save it as plain .xlsx or CSV.")
     if head.startswith(b"PK\x03\x04"):
         if source.suffix == ".zip":
             raise InputError(f"{path} is a zip archive. Unpack it first.")
         sheet = Source(path, sheet_as_csv(source))
-        return DelimitedTable(
-            sheet, read_dialect(sheet.head().decode(), str(path), ",", known), "Excel workbook"
-        )
+        return _delimited(sheet, sheet.head(), known, "Excel workbook")
     if head.lstrip().startswith(b"{") or source.suffix in (".json", ".jsonl", ".ndjson"):
         return JsonLinesTable(source)
     if fixed_forms and (table := fixed_forms(source, head)):
         return table
+    return _delimited(source, head, known)
 
+
+def _delimited(source: Source, head: bytes, known: Collection[str], format: str | None = None) -> Table:
+    name = str(source.path)
     separator = "\t" if source.suffix in (".tsv", ".txt") else ","
     try:
-        return DelimitedTable(source, read_dialect(to_text(head, str(path)), str(path), separator, known))
+        return DelimitedTable(source, read_dialect(to_text(head, name), name, separator, known), format)
     except csv.Error as error:
-        raise InputError(f"{path} is not a table ({error}). Save it as CSV or Parquet.") from error
+        raise InputError(f"{name} is not a table ({error}). Save it as CSV or Parquet.") from error
 
 
 def _to_polars(frame: pl.DataFrame | pl.LazyFrame | ArrowStream) -> pl.DataFrame | pl.LazyFrame:

@@ -2,12 +2,13 @@
 
 import codecs
 import io
+import json
 import unicodedata
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Self
 
 from xopen import xopen
 
@@ -16,6 +17,8 @@ from bidwright.stores import Location, Url, size_bytes
 
 BLOCK_BYTES = 4 << 20
 MAX_LINE_BYTES = 64 << 20
+MAX_WHOLE_BYTES = 1 << 30
+"""For a format that cannot be read a block at a time."""
 _HEAD_BYTES = 16 << 10
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _USUAL_COMPRESSION = 6
@@ -27,6 +30,11 @@ class Source:
 
     path: Location
     contents: bytes | None = None
+    encoding: str = "utf-8"
+
+    def decoded(self) -> Self:
+        """The file in the encoding that its first bytes show, such as Excel's UTF-16, and read as UTF-8."""
+        return replace(self, encoding=json.detect_encoding(self.head()))
 
     @property
     def suffix(self) -> str:
@@ -49,7 +57,15 @@ class Source:
 
     def whole(self) -> bytes:
         with self.open() as stream:
-            return stream.block(-1)
+            contents = bytearray()
+            while block := stream.read(BLOCK_BYTES):
+                contents += block
+                if len(contents) > MAX_WHOLE_BYTES:
+                    raise InputError(
+                        f"{self.path} holds over {MAX_WHOLE_BYTES >> 20:,} MB, in a form that is read whole. "
+                        "Save it as CSV, JSON Lines or plain Parquet."
+                    )
+        return bytes(contents).removeprefix(codecs.BOM_UTF8)
 
     @contextmanager
     def open(self) -> Iterator["Stream"]:
@@ -57,27 +73,42 @@ class Source:
             place = files.enter_context(self.path.open()) if isinstance(self.path, Url) else self.path
             with _failures_explained(self.path):
                 raw = xopen(place, "rb", threads=0) if self.contents is None else io.BytesIO(self.contents)
-            yield Stream(files.enter_context(raw), self.path)
+            files.enter_context(raw)
+            as_is = self.encoding == "utf-8"
+            yield Stream(raw if as_is else io.TextIOWrapper(raw, self.encoding, newline=""), self.path)
 
 
 class Stream:
     """An open file, read in whole lines."""
 
-    def __init__(self, raw: IO[bytes], path: Location) -> None:
+    def __init__(self, raw: IO[bytes] | IO[str], path: Location) -> None:
         self._raw = raw
         self._path = path
         self._at_start = True
 
+    def read(self, size: int) -> bytes:
+        with _failures_explained(self._path):
+            return _as_bytes(self._raw.read(size))
+
     def block(self, size: int | None = None) -> bytes:
         """About `size` bytes, up to the end of a line; none at the end of the file."""
+        block = self.read(BLOCK_BYTES if size is None else size)
         with _failures_explained(self._path):
-            block = self._raw.read(BLOCK_BYTES if size is None else size)
-            rest = self._raw.readline(MAX_LINE_BYTES)
-        if len(rest) == MAX_LINE_BYTES:
+            rest = _as_bytes(self._raw.readline(MAX_LINE_BYTES))
+        if len(rest) >= MAX_LINE_BYTES:
             raise InputError(f"{self._path} has a line of over {MAX_LINE_BYTES >> 20} MB, so it is no table.")
         block += rest
         at_start, self._at_start = self._at_start, False
         return block.removeprefix(codecs.BOM_UTF8) if at_start else block
+
+    @staticmethod
+    def is_short(block: bytes) -> bool:
+        """Only the last can be."""
+        return len(block) < BLOCK_BYTES // 4
+
+
+def _as_bytes(read: bytes | str) -> bytes:
+    return read.encode() if isinstance(read, str) else read
 
 
 @contextmanager
@@ -96,4 +127,4 @@ def to_text(block: bytes, name: str, first_line: int = 1, errors: str = "strict"
         return unicodedata.normalize("NFC", block.decode(errors=errors)).replace("\xa0", " ")
     except UnicodeDecodeError as error:
         line = first_line + block.count(b"\n", 0, error.start)
-        raise InputError(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error
+        raise InputError(f"{name}, line {line}: this is not UTF-8 text. Save it as CSV UTF-8.") from error

@@ -9,6 +9,7 @@ import polars as pl
 
 from bidwright.errors import InputError
 from bidwright.logs.shards import Segment, Workspace
+from bidwright.logs.tables.decimals import Decimals
 
 Types: TypeAlias = Mapping[str, type[pl.DataType]]
 
@@ -24,13 +25,17 @@ class Rows:
     name: str
     lines: Sequence[Sequence[int]] = ()
     """For a text file, the line of each row, in runs."""
-    decimal_comma: bool = False
-    """Whether the file writes a half as 0,5."""
+    decimals: Decimals = Decimals.USUAL
     notes: tuple[str, ...] = ()
     first_row: int = 0
     """Where these rows start in their table."""
     elsewhere: Mapping[str, pl.Series] | None = field(default=None, repr=False)
     """If they are only a piece of it: cells from the whole that show how a column is written."""
+
+    @property
+    def decimal_comma(self) -> bool:
+        """Whether the file writes a half as 0,5."""
+        return self.decimals is Decimals.COMMA
 
     def telling_cells(self, column: str) -> pl.Series:
         return (self.elsewhere or {}).get(column, pl.Series(column, dtype=pl.String))
@@ -123,6 +128,11 @@ def in_pieces(blocks: Iterable[Rows], most: int) -> Iterator[Rows]:
 def name_key(name: str) -> str:
     """What is left of a name without its case and spacing: `Pay Price` and `pay_price` give `payprice`."""
     return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+def plain_name(name: str) -> str:
+    """What a feature is called, however its heading is typed: `Slot Width` gives `slot_width`."""
+    return "_".join(name.lower().split())
 
 
 def missing_as_null(text: pl.Expr) -> pl.Expr:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from bidwright.logs.tables.formulas import restored
 from bidwright.logs.tables.table import Rows
 
 
@@ -14,7 +15,8 @@ def to_ids(rows: Rows, column: str) -> pl.Series:
         exact = 2.0 ** (24 if cells.dtype == pl.Float32 else 53)
         rows.refuse(column, cells.abs() > exact, "an id too long for a float to hold. Store ids as text.")
         return cells.cast(pl.String).str.strip_suffix(".0")
-    return cells if cells.dtype == pl.Categorical else cells.cast(pl.String)
+    text = cells if cells.dtype == pl.Categorical else cells.cast(pl.String)
+    return restored(text) if rows.lines else text
 
 
 def with_decimal_points(rows: Rows, column: str) -> pl.Series | None:

@@ -3,39 +3,28 @@
 import csv
 import io
 import warnings
+from collections.abc import Iterable, Sequence
 from contextlib import closing
+from zipfile import ZipFile
 
 from bidwright.errors import InputError
-from bidwright.logs.tables.streams import Source
+from bidwright.logs.tables.streams import MAX_WHOLE_BYTES, Source
 
-MAX_WORKBOOK_BYTES = 200 << 20
+MAX_CELLS = 50_000_000
+
+_Sheet = list[Sequence[object]]
 
 
 def sheet_as_csv(source: Source) -> bytes:
     """The workbook's one sheet of data as CSV, so that it is read by the rules of any other table."""
-    import openpyxl
-
-    if source.size_bytes > MAX_WORKBOOK_BYTES:
-        raise InputError(f"{source.path} is over {MAX_WORKBOOK_BYTES >> 20} MB. Save it as CSV.")
-    sheets = {}
     try:
-        # Its warnings are about styles and other things that hold no data.
-        with (
-            warnings.catch_warnings(action="ignore"),
-            closing(
-                openpyxl.load_workbook(io.BytesIO(source.whole()), read_only=True, data_only=True)
-            ) as book,
-        ):
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # The stated size can be too small.
-                rows = list(sheet.iter_rows(values_only=True))
-                if (
-                    sum(any(cell is not None for cell in row[1:]) for row in rows) > 1
-                    or len(book.worksheets) == 1
-                ):
-                    sheets[sheet.title] = rows
+        sheets = _sheets(io.BytesIO(source.whole()), str(source.path))
+    except InputError:
+        raise
     except Exception as error:  # A damaged archive fails in many ways, with no common base.
         raise InputError(f"{source.path} is not a whole .xlsx workbook ({error}). Save it again.") from error
+    if len(sheets) > 1:
+        sheets = {title: rows for title, rows in sheets.items() if sum(len(row) > 1 for row in rows) > 1}
     if len(sheets) != 1:
         raise InputError(
             f"{source.path} has tables on {len(sheets)} sheets ({', '.join(sheets) or 'none'}). "
@@ -45,5 +34,42 @@ def sheet_as_csv(source: Source) -> bytes:
     [rows] = sheets.values()
     width = max(map(len, rows), default=0)
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([*row, *[None] * (width - len(row))] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(
+        row and [*row, *[None] * (width - len(row))] for row in rows
+    )
     return text.getvalue().encode()
+
+
+def _sheets(file: io.BytesIO, name: str) -> dict[str, _Sheet]:
+    import openpyxl
+
+    if sum(member.file_size for member in ZipFile(file).infolist()) > MAX_WHOLE_BYTES:
+        raise InputError(f"{name} unpacks to over {MAX_WHOLE_BYTES >> 20:,} MB. Save it as CSV.")
+    sheets = {}
+    # Its warnings are about styles and other things that hold no data.
+    with (
+        warnings.catch_warnings(action="ignore"),
+        closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
+    ):
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # The stated size can be too small.
+            sheets[sheet.title] = _trimmed(sheet.iter_rows(values_only=True), name)
+    return sheets
+
+
+def _trimmed(rows: Iterable[Sequence[object]], name: str) -> _Sheet:
+    """Each row up to its last value: cells that are only coloured come as None."""
+    kept: _Sheet = []
+    width = 1
+    for row in rows:
+        width = max(width, len(row))
+        if width * (len(kept) + 1) > MAX_CELLS:
+            raise InputError(
+                f"{name} has a sheet that spans over {MAX_CELLS:,} cells. Delete any stray cells far from "
+                "the table, or save it as CSV."
+            )
+        end = len(row)
+        while end and row[end - 1] is None:
+            end -= 1
+        kept.append(row[:end])
+    return kept

@@ -9,7 +9,7 @@ import msgspec
 from bidwright.errors import InputError
 from bidwright.features.values import as_text
 from bidwright.logs.roles import role_named
-from bidwright.logs.tables import name_key
+from bidwright.logs.tables import name_key, plain_name
 
 REQUEST_COLUMNS = {
     "adexchange": "",
@@ -56,7 +56,7 @@ class Columns:
     """The standard columns, and those that a config's `features` finds by a dotted path."""
 
     def __init__(self, features: Mapping[str, str]) -> None:
-        paths = {_STANDARD.get(name_key(name), name.strip().lower()): path for name, path in features.items()}
+        paths = {_STANDARD.get(name_key(name), plain_name(name)): path for name, path in features.items()}
         for name in paths:
             if name in AD_COLUMNS or role_named(name) or not name:
                 raise InputError(f"`features` cannot set `{name}`: the bidder fills that column in itself.")
