@@ -13,7 +13,7 @@ from bidwright.backtest import Backtest, backtest
 from bidwright.market.simulation import FIRST_DAY, MarketSettings, simulate
 from bidwright.models import train
 from bidwright.output import replacing
-from bidwright.report.backtest_page import write_backtest_page
+from bidwright.report import write_report
 
 BUDGET_SHARE = "1/8"
 _SIZES = 6
@@ -44,7 +44,7 @@ def run_demo(out: str | PathLike[str], *, auctions: int = 350_000, seed: int = 0
     models, report = folder / "models", folder / "report.html"
     trained = train(logs["train"], models, seed=seed)
     result = backtest(logs["test"], train=logs["tune"], model=trained, budget_share=BUDGET_SHARE, seed=seed)
-    write_backtest_page(result, report)
+    write_report(result, report)
     config = folder / "bidder.toml"
     with replacing(config) as draft:
         draft.write_text(_config(week, result, models, logs["tune"]), encoding="utf-8")

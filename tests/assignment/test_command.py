@@ -153,7 +153,7 @@ def test_users_with_nowhere_to_go_are_named():
     [
         (["--out", "scores.csv"], "one of the inputs"),
         (["--prices", "campaigns.csv"], "one of the inputs"),
-        (["--report", "out.csv"], "overwrite each other"),
+        (["--prices", "out.csv"], "overwrite each other"),
         (["--out", "out.xlsx"], "Cannot tell a format"),
         (["--method", "m6"], "no method `m6`"),
         (["--events", "scores.csv"], "Pass --model"),

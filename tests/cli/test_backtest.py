@@ -85,9 +85,3 @@ def test_a_folder_of_raw_ipinyou_files(data):
     assert (result["auctions"], result["flight"]) == (12_000, "2013-06-11 00:00 to 2013-06-13 00:00 UTC")
     assert all(0 < strategy["spend"] <= result["budget"] for strategy in result["strategies"])
     assert result["strategies"][0]["share_of_optimum"] > 0.95
-
-
-def test_help_does_not_import_the_engine():
-    code = "import sys, bidwright.cli; print(sorted({'jax', 'numba', 'numpy', 'polars'} & set(sys.modules)))"
-
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -1,11 +1,12 @@
 """The experiments from end to end, on weeks that are small enough to wait for."""
 
+import io
 import json
+from contextlib import redirect_stdout
 from datetime import date
 
 import polars as pl
 import pytest
-from rich.console import Console
 from typer.testing import CliRunner
 
 from bidwright import InputError
@@ -17,7 +18,7 @@ from bidwright.experiment.week import Week
 from bidwright.logs import ReadOptions
 from bidwright.market.simulation import MarketSettings, simulate
 from bidwright.models import evaluate, train
-from bidwright.report.experiment_page import write_experiment_page
+from bidwright.report import write_report
 from bidwright.report.experiment_terminal import print_experiment
 from tests.report.conftest import open_page  # noqa: F401 (a fixture)
 
@@ -59,10 +60,9 @@ def result(week, trained):
 
 
 def printed(result):
-    console = Console(markup=False, width=200)
-    with console.capture() as capture:
-        print_experiment(result, console)
-    return capture.get()
+    with redirect_stdout(io.StringIO()) as output:
+        print_experiment(result)
+    return output.getvalue()
 
 
 def test_runs_every_experiment_on_the_last_day_of_the_campaign(result, week):
@@ -131,7 +131,7 @@ def test_a_simulated_week_says_so_over_every_table():
 
 
 def test_the_page_keeps_published_figures_apart_and_text_as_text(result, open_page, tmp_path):  # noqa: F811
-    write_experiment_page(result, tmp_path / "report.html")
+    write_report(result, tmp_path / "report.html")
 
     page = open_page(tmp_path / "report.html")
 

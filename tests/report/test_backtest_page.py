@@ -6,7 +6,7 @@ import pytest
 from bidwright.backtest import backtest
 from bidwright.logs import read_log
 from bidwright.market.simulation import MarketSettings, simulate
-from bidwright.report.backtest_page import write_backtest_page
+from bidwright.report import write_report
 from bidwright.report.figures import number
 
 HOSTILE = "</script><b>bold</b><img src=x onerror=alert(1)>"
@@ -15,7 +15,7 @@ HOSTILE = "</script><b>bold</b><img src=x onerror=alert(1)>"
 def test_shows_the_results_and_draws_every_plot_offline(open_page, tmp_path):
     log = simulate(5000, days=2, settings=MarketSettings(ctr=0.05)).with_columns(pctr="true_pctr")
     result = backtest(log, budget_share=["1/8", "1/2"])
-    write_backtest_page(result, tmp_path / "report.html")
+    write_report(result, tmp_path / "report.html")
 
     page = open_page(tmp_path / "report.html")
 
@@ -32,7 +32,7 @@ def test_users_text_stays_text_even_when_nothing_was_bought(open_page, tmp_path)
 
     never.__name__ = HOSTILE
     log = replace(read_log(pl.DataFrame({"price": [5, 6], "pctr": 0.1})), name=HOSTILE)
-    write_backtest_page(backtest(log, budget=1, strategies=never), tmp_path / "report.html")
+    write_report(backtest(log, budget=1, strategies=never), tmp_path / "report.html")
 
     page = open_page(tmp_path / "report.html")
 

@@ -1,12 +1,12 @@
 from bidwright.arena import Advertiser, compete
-from bidwright.report.competition_page import write_competition_page
+from bidwright.report import write_report
 
 HOSTILE = "</script><b>bold</b><img src=x onerror=alert(1)>"
 
 
 def test_draws_every_plot_offline_and_keeps_names_as_text(open_page, tmp_path):
     result = compete([Advertiser(HOSTILE, 20), Advertiser("b", 30, "dual")], auctions=1000)
-    write_competition_page(result, tmp_path / "report.html")
+    write_report(result, tmp_path / "report.html")
 
     page = open_page(tmp_path / "report.html")
 

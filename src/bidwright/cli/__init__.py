@@ -4,10 +4,12 @@ Commands import the engine inside their functions, so that `--help` does not wai
 """
 
 import sys
+from collections.abc import Callable
 
 import typer
 
-from bidwright.cli.assign import assign, assign_experiment
+from bidwright.cli.assign import assign
+from bidwright.cli.assign_experiment import assign_experiment
 from bidwright.cli.backtest import backtest
 from bidwright.cli.compete import compete
 from bidwright.cli.convert import convert
@@ -18,45 +20,41 @@ from bidwright.cli.experiment import experiment
 from bidwright.cli.explain import explain
 from bidwright.cli.forecast import forecast
 from bidwright.cli.inspect import inspect
-from bidwright.cli.plan import plan, train_planner
+from bidwright.cli.plan import plan
 from bidwright.cli.play import play
 from bidwright.cli.predict import predict
+from bidwright.cli.results import say
 from bidwright.cli.serve import serve
 from bidwright.cli.simulate import simulate
 from bidwright.cli.train import train
+from bidwright.cli.train_planner import train_planner
 from bidwright.cli.train_policy import train_policy
 from bidwright.errors import InputError
 
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Try it": [demo, simulate],
+    "Read logs": [inspect, convert],
+    "Learn clicks and prices": [train, predict, evaluate],
+    "Spend a budget": [backtest, forecast, plan, assign],
+    "Bid live": [serve, explain, play, credentials],
+    "Research": [train_policy, train_planner, compete, experiment, assign_experiment],
+}
+
 app = typer.Typer(
-    help="Get the most from an advertising budget in real-time auctions.",
+    help="Get the most from an advertising budget in real-time auctions.\n\n"
+    "Start with `bidwright demo`. `bidwright COMMAND --help` gives examples and options.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
 )
-app.command()(demo)
-app.command()(inspect)
-app.command()(convert)
-app.command()(backtest)
-app.command()(train)
-app.command()(train_policy)
-app.command()(predict)
-app.command()(evaluate)
-app.command()(forecast)
-app.command()(plan)
-app.command()(train_planner)
-app.command()(serve)
-app.command()(explain)
-app.command()(play)
-app.command()(credentials)
-app.command()(simulate)
-app.command()(compete)
-app.command()(experiment)
-app.command()(assign)
-app.command()(assign_experiment)
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 
 
 def main() -> None:
     try:
         app()
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        say(f"Error: {error}", stderr=True)
         sys.exit(2)

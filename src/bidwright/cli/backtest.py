@@ -2,7 +2,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from bidwright.cli import options
+from bidwright.cli import names, options
+from bidwright.cli.results import show
 from bidwright.errors import InputError
 
 _MONEY, _LEARNING, _MARKET = "Budget (repeat an option to compare budgets)", "Learning", "Market"
@@ -34,11 +35,7 @@ def backtest(
     ] = "value",
     planner: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME",
-            help="Plan each day's hours from earlier days, as `plan` does.",
-            rich_help_panel=_TERMS,
-        ),
+        names.one_of(names.PLANNERS, "Plan each day's hours from earlier days", panel=_TERMS),
     ] = None,
     daypart: Annotated[
         list[str] | None,
@@ -59,11 +56,11 @@ def backtest(
     ] = None,
     strategy: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME",
-            help="auto, dual, rlb, ortb, linear, max-cpc, ss-mdp, fixed, pid, lyapunov, rl, hybrid; "
-            "the slot allocators nba, ua, uaa, taa, oaa; or your own as FILE.py:NAME. Add settings as in "
-            "linear:b0=10 or oaa:rule=pid. Repeatable. Default: auto, beside the next seven if they can run.",
+        names.one_of(
+            names.STRATEGIES,
+            "Repeatable",
+            "Or your own, as FILE.py:NAME. Add settings as in linear:b0=10 or oaa:rule=pid. "
+            "Default: auto, beside the next seven if they can run.",
         ),
     ] = None,
     train: Annotated[
@@ -78,7 +75,7 @@ def backtest(
     ] = None,
     click_model: Annotated[
         str,
-        typer.Option(metavar="NAME", help="The model to fit, if one is needed.", rich_help_panel=_LEARNING),
+        names.one_of(names.CLICK_MODELS, "The model to fit, if one is needed", panel=_LEARNING),
     ] = "auto",
     goal: Annotated[
         Literal["click", "conversion"],
@@ -110,7 +107,7 @@ def backtest(
         bool | None,
         typer.Option(
             help="Fill in lost auctions' prices from a model. Default: if --model or --train gives one.",
-            rich_help_panel=_MARKET,
+            rich_help_panel="Lost auctions",
         ),
     ] = None,
     notice_delay: Annotated[
@@ -124,8 +121,8 @@ def backtest(
         str | None,
         typer.Option(metavar="TIME", help="Its last day, or the moment it ends.", rich_help_panel=_MARKET),
     ] = None,
-    report: Annotated[str | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
-    column: options.Columns = None,
+    report: options.Report = None,
+    columns: options.Columns = None,
     ignore: options.Ignore = None,
     timezone: options.Timezone = "UTC",
     per_campaign: Annotated[
@@ -134,22 +131,28 @@ def backtest(
     seed: Annotated[
         list[int] | None,
         typer.Option(
-            min=0,
-            max=2**32 - 1,
+            callback=options.seeds,
             metavar="N",
             help="Makes the run repeatable. Repeat it to run each. Default: 0.",
+            rich_help_panel=options.RUNNING,
         ),
     ] = None,
     cluster: options.Cluster = None,
     json: options.Json = False,
 ) -> None:
-    """Replay bidding strategies over a log and compare them with the best possible."""
+    """Replay bidding strategies over a log and compare them with the best possible.
+
+    $ bidwright backtest auctions.csv --budget 500 --report report.html
+    $ bidwright backtest today.csv --train week.csv --budget-share 1/8
+    """
     seeds = seed or [0]
     swept = per_campaign or len(seeds) > 1
     if swept and report:
         raise InputError("--report shows one backtest. Leave out --per-campaign, and give one --seed.")
 
-    from bidwright.backtest import backtest, sweep
+    from bidwright.backtest import Sweep, backtest, sweep
+    from bidwright.report.backtest_terminal import print_backtest
+    from bidwright.report.sweep import print_sweep
 
     settings: dict[str, Any] = dict(  # noqa: C408 (these are keyword arguments)
         budget=budget,
@@ -176,24 +179,15 @@ def backtest(
         ties=ties,
         start=start,
         end=end,
-        reading=options.read_options(column, ignore, timezone),
+        reading=options.read_options(columns, ignore, timezone),
     )
-    if swept:
-        from bidwright.report.sweep import print_sweep
-
-        with options.workers(cluster) as executor:
-            results = sweep(logs, per_campaign=per_campaign, seeds=seeds, executor=executor, **settings)
-        (options.print_json if json else print_sweep)(results)
-        return
     with options.workers(cluster) as executor:
-        result = backtest(logs, seed=seeds[0], executor=executor, **settings)
-    if report:
-        from bidwright.report.backtest_page import write_backtest_page
-
-        write_backtest_page(result, report)
-    if json:
-        options.print_json(result)
+        result = (
+            sweep(logs, per_campaign=per_campaign, seeds=seeds, executor=executor, **settings)
+            if swept
+            else backtest(logs, seed=seeds[0], executor=executor, **settings)
+        )
+    if isinstance(result, Sweep):
+        show(result, print_sweep, json=json)
     else:
-        from bidwright.report.backtest_terminal import print_backtest
-
-        print_backtest(result)
+        show(result, print_backtest, json=json, report=report)

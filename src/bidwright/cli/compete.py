@@ -3,7 +3,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from bidwright.cli import options
+from bidwright.cli import names, options
+from bidwright.cli.results import show
 from bidwright.errors import InputError
 
 _MARKET = "Market"
@@ -12,16 +13,15 @@ _MARKET = "Market"
 def compete(
     table: Annotated[
         Path | None,
-        typer.Argument(metavar="[TABLE]", help="Advertisers, in the columns name, budget and strategy."),
+        typer.Argument(metavar="TABLE", help="Advertisers, in the columns name, budget and strategy."),
     ] = None,
     advertisers: Annotated[
         int | None, typer.Option(metavar="N", help="With no table, how many to generate. Default: 48.")
     ] = None,
     strategy: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME",
-            help="As in backtest. Repeatable: dealt in turn to advertisers that have none. Default: auto.",
+        names.one_of(
+            names.STRATEGIES, "Repeatable, and dealt in turn to advertisers that have none", "Default: auto."
         ),
     ] = None,
     auctions: Annotated[
@@ -57,12 +57,16 @@ def compete(
             rich_help_panel=_MARKET,
         ),
     ] = None,
-    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
+    report: options.Report = None,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
-    """Simulate a day on which many advertisers bid against each other."""
+    """Simulate a day on which many advertisers bid against each other.
+
+    $ bidwright compete --advertisers 12 --strategy auto --strategy dual
+    """
     from bidwright.arena import compete
+    from bidwright.report.competition_terminal import print_competition
 
     if table is not None and advertisers is not None:
         raise InputError("Give a table of advertisers or --advertisers, not both.")
@@ -78,16 +82,7 @@ def compete(
         block=block,
         seed=seed,
     )
-    if report:
-        from bidwright.report.competition_page import write_competition_page
-
-        write_competition_page(result, report)
-    if json:
-        options.print_json(result)
-    else:
-        from bidwright.report.competition_terminal import print_competition
-
-        print_competition(result)
+    show(result, print_competition, json=json, report=report)
 
 
 def _numbers(discounts: str) -> list[float]:

@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from bidwright.cli import options
+from bidwright.cli.results import show
 
 
 def convert(
@@ -15,18 +16,15 @@ def convert(
     cluster: options.Cluster = None,
     json: options.Json = False,
 ) -> None:
-    """Check and join raw logs once, and write them as Parquet, which is far quicker to read."""
+    """Check and join raw logs once, and write them as Parquet, which is far quicker to read.
+
+    $ bidwright convert logs/ --out week.parquet --sort
+    """
     from bidwright.logs import convert
 
     with options.workers(cluster) as executor:
         result = convert(
             logs, out, sort=sort, reading=options.read_options(columns, ignore, timezone), executor=executor
         )
-    if json:
-        options.print_json(result)
-    else:
-        print(
-            f"Wrote {out}: {result.rows:,} auctions in {len(result.columns)} columns.",
-            *result.notes,
-            sep="\n",
-        )
+    wrote = f"Wrote {out}: {result.rows:,} auctions in {len(result.columns)} columns."
+    show(result, "\n".join([wrote, *result.notes]), json=json)

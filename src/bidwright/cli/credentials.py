@@ -1,13 +1,13 @@
 from bidwright.cli import options
+from bidwright.cli.results import show
 
 
 def credentials(config: options.BidderConfig, json: options.Json = False) -> None:
-    """Show the credentials that exchanges and operators need once a bidder is reached from other machines."""
+    """Show the credentials that exchanges and operators need once a bidder is reached from other machines.
+
+    $ bidwright credentials demo/bidder.toml
+    """
     from bidwright.serve.web.access import credentials
 
     found = credentials(config)
-    if json:
-        options.print_json(found)
-        return
-    for party, credential in found.items():
-        print(f"{party}: {credential}")
+    show(found, "\n".join(f"{party}: {credential}" for party, credential in found.items()), json=json)

@@ -1,4 +1,3 @@
-import sys
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -6,13 +5,14 @@ from typing import Annotated
 import typer
 
 from bidwright.cli import options
+from bidwright.cli.results import say, show
 
 
 def experiment(
     log: Annotated[
         str | None,
         typer.Argument(
-            metavar="[LOG]", help="iPinYou's folder, or any log with times. Default: a simulated week."
+            metavar="LOG", help="iPinYou's folder, or any log with times. Default: a simulated week."
         ),
     ] = None,
     campaign: Annotated[
@@ -32,15 +32,19 @@ def experiment(
     iterations: Annotated[
         int | None, typer.Option(metavar="N", help="How long to train it. Default: as train-policy.")
     ] = None,
-    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")] = None,
-    column: options.Columns = None,
+    report: options.Report = None,
+    columns: options.Columns = None,
     ignore: options.Ignore = None,
     timezone: options.Timezone = "UTC",
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
-    """Run the budget framework's published experiments, and show its figures beside ours."""
+    """Run the budget framework's published experiments, and show its figures beside ours.
+
+    $ bidwright experiment --auctions 300000 --iterations 20
+    """
     from bidwright.experiment import run_experiment
+    from bidwright.report.experiment_terminal import print_experiment
     from bidwright.rl import ITERATIONS
 
     result = run_experiment(
@@ -50,18 +54,8 @@ def experiment(
         auctions=auctions,
         policy=policy,
         iterations=ITERATIONS if iterations is None else iterations,
-        reading=options.read_options(column, ignore, timezone),
+        reading=options.read_options(columns, ignore, timezone),
         seed=seed,
-        announce=lambda step: print(f"{step}...", file=sys.stderr),
+        announce=lambda step: say(f"{step}...", stderr=True),
     )
-    # Printed first: a report that cannot be written must not cost the results of a long run.
-    if json:
-        options.print_json(result)
-    else:
-        from bidwright.report.experiment_terminal import print_experiment
-
-        print_experiment(result)
-    if report:
-        from bidwright.report.experiment_page import write_experiment_page
-
-        write_experiment_page(result, report)
+    show(result, print_experiment, json=json, report=report)

@@ -3,12 +3,15 @@ from typing import Annotated
 import typer
 
 from bidwright.cli import options
+from bidwright.cli.results import show
 
 
 def explain(
     config: options.BidderConfig,
     request: Annotated[
-        typer.FileBinaryRead, typer.Argument(metavar="REQUEST", help="A bid request's JSON file, or -.")
+        typer.FileBinaryRead,
+        # With nothing offered the shell completes file names. Typer would offer the half-typed word.
+        typer.Argument(metavar="REQUEST", help="A bid request's JSON file, or -.", autocompletion=lambda: []),
     ],
     exchange: options.Exchange = None,
     live: Annotated[
@@ -17,15 +20,14 @@ def explain(
     port: options.Port = None,
     json: options.Json = False,
 ) -> None:
-    """Say what each campaign would bid on a request, or why it would not. Spends nothing."""
+    """Say what each campaign would bid on a request, or why it would not. Spends nothing.
+
+    $ bidwright explain demo/bidder.toml request.json
+    """
+    from bidwright.report.explanation import print_explanation
     from bidwright.serve.explanation import explain
     from bidwright.serve.remote import explain_live
 
     body = request.read()
     explanation = explain_live(config, body, exchange, port) if live else explain(config, body, exchange)
-    if json:
-        options.print_json(explanation)
-    else:
-        from bidwright.report.explanation import print_explanation
-
-        print_explanation(explanation)
+    show(explanation, print_explanation, json=json)

@@ -1,16 +1,16 @@
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from bidwright.cli import options
+from bidwright.cli.results import show
 
 
 def forecast(
     logs: options.Logs,
     model: Annotated[
-        Path | None,
+        str | None,
         typer.Option(metavar="DIR", help="Models saved by `train`. A log with pctr and prices needs none."),
     ] = None,
     budget: Annotated[
@@ -34,17 +34,19 @@ def forecast(
     confidence: Annotated[
         float, typer.Option(metavar="P", help="How often the intervals should hold.")
     ] = 0.9,
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write an HTML page with plots.")
-    ] = None,
+    report: options.Report = None,
     columns: options.Columns = None,
     ignore: options.Ignore = None,
     timezone: options.Timezone = "UTC",
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
-    """Forecast impressions, clicks and cost per click against budget."""
+    """Forecast impressions, clicks and cost per click against budget.
+
+    $ bidwright forecast week.parquet --model models --budget 100 --cpc 2
+    """
     from bidwright.forecast import forecast
+    from bidwright.report.forecast import print_forecast
 
     result = forecast(
         logs,
@@ -58,15 +60,4 @@ def forecast(
         seed=seed,
         reading=options.read_options(columns, ignore, timezone),
     )
-    if report:
-        from bidwright.report.forecast_page import write_forecast
-
-        write_forecast(result, report)
-    if json:
-        options.print_json(result)
-    else:
-        from bidwright.report.forecast import print_forecast
-
-        print_forecast(result)
-        if report:
-            print(f"Wrote {report}.")
+    show(result, print_forecast, json=json, report=report)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from bidwright.cli import names
 from bidwright.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,13 +18,47 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-Logs = Annotated[list[str], typer.Argument(metavar="LOG...", help="Log files, folders or globs.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Makes the run repeatable.")]
+OUTPUT, RUNNING = "Output", "Running"
+
+
+def _page(path: str | None) -> str | None:
+    """Checked before the work starts. It also keeps a slip from writing over a log."""
+    if path and Path(path).suffix.lower() not in ("", ".html", ".htm"):
+        raise InputError(f"--report {path} would get an HTML page. Give it a name that ends in .html.")
+    return path
+
+
+def seeds(given: Any) -> Any:
+    """Typer's own check would print its range in the help, where it crowds out the words."""
+    for seed in given if isinstance(given, list) else [given or 0]:
+        if not 0 <= seed < 2**32:
+            raise InputError(f"--seed {seed} is out of range. Choose one from 0 to {2**32 - 1}.")
+    return given
+
+
+Logs = Annotated[list[str], typer.Argument(metavar="LOG", help="Log files, folders, globs or URLs.")]
+Models = Annotated[str, typer.Argument(metavar="DIR", help="Models saved by `train`.")]
+Json = Annotated[
+    bool, typer.Option("--json", help="Print one JSON object and nothing else.", rich_help_panel=OUTPUT)
+]
+Report = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE", help="Also write an HTML page with plots.", callback=_page, rich_help_panel=OUTPUT
+    ),
+]
+Seed = Annotated[
+    int, typer.Option(metavar="N", callback=seeds, help="Makes the run repeatable.", rich_help_panel=RUNNING)
+]
 Cluster = Annotated[
     str | None,
-    typer.Option(metavar="ADDRESS", help="Run on Ray: local, auto, or the HOST:PORT of a cluster's head."),
+    typer.Option(
+        metavar="ADDRESS",
+        help="Run on Ray: local, auto, or the HOST:PORT of a cluster's head.",
+        rich_help_panel=RUNNING,
+    ),
 ]
+ClickModel = Annotated[str, names.one_of(names.CLICK_MODELS, "The click model to fit, if one is needed")]
 
 BidderConfig = Annotated[Path, typer.Argument(metavar="CONFIG", help="The bidder's TOML file.")]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, metavar="N", help="In place of the config's.")]
@@ -42,6 +77,7 @@ Timezone = Annotated[
     typer.Option(
         metavar="ZONE",
         help="IANA zone of calendar days, and of times written without one.",
+        autocompletion=names.timezones,
         rich_help_panel=_READING,
     ),
 ]
@@ -78,9 +114,3 @@ def pairs(given: list[str] | None, option: str, example: str, kind: Callable[[st
                 f"{option} {pair} is not understood. Write it as in {option} {example}."
             ) from None
     return parsed
-
-
-def print_json(result: object) -> None:
-    import msgspec
-
-    print(msgspec.json.format(msgspec.json.encode(result).decode()))

@@ -3,11 +3,12 @@ from typing import Annotated
 import typer
 
 from bidwright.cli import options
+from bidwright.cli.results import show
 from bidwright.errors import InputError
 
 
 def predict(
-    folder: Annotated[str, typer.Argument(metavar="DIR", help="Models saved by `train`.")],
+    folder: options.Models,
     logs: options.Logs,
     out: Annotated[
         str | None, typer.Option(metavar="FILE", help="Gets a row for each auction: .csv or .parquet.")
@@ -24,7 +25,11 @@ def predict(
     cluster: options.Cluster = None,
     json: options.Json = False,
 ) -> None:
-    """Predict clicks, conversions and prices for each auction of a log."""
+    """Predict clicks, conversions and prices for each auction of a log.
+
+    $ bidwright predict models today.parquet --out scores.csv
+    $ bidwright predict models today.parquet --explain 1
+    """
     if (out is None) == (explain is None):
         raise InputError(
             "Give either --out FILE, for every row's prediction, or --explain ROW, for one row's."
@@ -36,11 +41,8 @@ def predict(
     reading = options.read_options(columns, ignore, timezone)
     if explain is not None:
         attribution = models.explain_prediction(folder, logs, explain - 1, reading=reading)
-        (options.print_json if json else print_attribution)(attribution)
+        show(attribution, print_attribution, json=json)
         return
     with options.workers(cluster) as executor:
         written = models.write_predictions(folder, logs, str(out), reading=reading, executor=executor)
-    if json:
-        options.print_json(written)
-    else:
-        print(f"Wrote {out}: {written.rows:,} rows of {', '.join(written.columns)}.")
+    show(written, f"Wrote {out}: {written.rows:,} rows of {', '.join(written.columns)}.", json=json)

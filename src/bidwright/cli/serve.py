@@ -16,7 +16,11 @@ def serve(
         ),
     ] = None,
 ) -> None:
-    """Bid live over OpenRTB until stopped. The config and its models reload when they change."""
+    """Bid live over OpenRTB until stopped. The config and its models reload when they change.
+
+    $ bidwright serve demo/bidder.toml
+    $ bidwright serve demo/bidder.toml --rehearse 480
+    """
     from bidwright.serve.server import serve
 
     serve(config, port=port, rehearse=rehearse)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 import typer
 
 from bidwright.cli import options
+from bidwright.cli.results import show
 
 _MARKET = "The market"
 _BIDDER = "The logging bidder"
@@ -69,7 +70,10 @@ def simulate(
     ] = "second",
     json: options.Json = False,
 ) -> None:
-    """Write a realistic auction log from a simulated market."""
+    """Write a realistic auction log from a simulated market.
+
+    $ bidwright simulate --auctions 100000 --days 7 --out week.parquet
+    """
     from bidwright.market.simulation import FIRST_DAY, MarketSettings, write_simulation
 
     settings = MarketSettings(
@@ -87,11 +91,10 @@ def simulate(
     )
     first_day = start.date() if start else FIRST_DAY
     summary = write_simulation(out, auctions, days, seed=seed, start=first_day, settings=settings)
-    if json:
-        options.print_json(summary)
-        return
-    print(f"Wrote {summary.path}: a simulated log from {summary.first_day} to {summary.last_day}.")
-    print(
+    show(
+        summary,
+        f"Wrote {summary.path}: a simulated log from {summary.first_day} to {summary.last_day}.\n"
         f"Auctions {summary.auctions:,}, impressions {summary.impressions:,}, clicks {summary.clicks:,}, "
-        f"conversions {summary.conversions:,}, cost {summary.cost:,.2f}."
+        f"conversions {summary.conversions:,}, cost {summary.cost:,.2f}.",
+        json=json,
     )

@@ -2,21 +2,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from bidwright.cli import options
+from bidwright.cli import names, options
+from bidwright.cli.results import show
 
 
 def train(
     logs: options.Logs,
     out: Annotated[str, typer.Option(metavar="DIR", help="The folder to save the models in.")],
-    click_model: Annotated[
-        str, typer.Option(metavar="NAME", help="auto, logistic, fm, ffm, deepfm, transformer-fm or none.")
-    ] = "auto",
-    price_model: Annotated[
-        str,
-        typer.Option(
-            metavar="NAME", help="auto, dlf, kaplan-meier, kaplan-meier-segments, cox, log-normal or none."
-        ),
-    ] = "auto",
+    click_model: Annotated[str, names.one_of((*names.CLICK_MODELS, "none"), "For clicks")] = "auto",
+    price_model: Annotated[str, names.one_of((*names.PRICE_MODELS, "none"), "For prices")] = "auto",
     ties: Annotated[
         Literal["win", "lose"] | None,
         typer.Option(help="What a bid equal to the price did. Default: lose, unless the log shows one win."),
@@ -39,7 +33,11 @@ def train(
     cluster: options.Cluster = None,
     json: options.Json = False,
 ) -> None:
-    """Fit every model that a log has labels for."""
+    """Fit every model that a log has labels for.
+
+    $ bidwright train week.parquet --out models
+    $ bidwright train today.parquet --update models --out models
+    """
     from bidwright import models
     from bidwright.report.models_terminal import print_training
 
@@ -57,7 +55,4 @@ def train(
             checkpoints=checkpoints,
             executor=executor,
         ).summary
-    if json:
-        options.print_json(summary)
-    else:
-        print_training(summary, out)
+    show(summary, lambda summary: print_training(summary, out), json=json)

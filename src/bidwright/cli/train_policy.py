@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from bidwright.cli import options
+from bidwright.cli.results import show
 
 
 def train_policy(
@@ -12,11 +13,9 @@ def train_policy(
         Path, typer.Option(metavar="DIR", help="The folder to save it in, which may also hold click models.")
     ],
     model: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Saved models; they override a pctr column.")
+        str | None, typer.Option(metavar="DIR", help="Saved models; they override a pctr column.")
     ] = None,
-    click_model: Annotated[
-        str, typer.Option(metavar="NAME", help="The model to fit, if one is needed.")
-    ] = "auto",
+    click_model: options.ClickModel = "auto",
     iterations: Annotated[
         int | None, typer.Option(metavar="N", help="Rounds of practice, each on a new batch of replays.")
     ] = None,
@@ -26,7 +25,10 @@ def train_policy(
     timezone: options.Timezone = "UTC",
     json: options.Json = False,
 ) -> None:
-    """Train the pacing policy of the rl and hybrid strategies."""
+    """Train the pacing policy of the rl and hybrid strategies.
+
+    $ bidwright train-policy week.parquet --out models
+    """
     from bidwright import rl
 
     curve = rl.train_policy(
@@ -38,10 +40,9 @@ def train_policy(
         seed=seed,
         reading=options.read_options(columns, ignore, timezone),
     ).learning_curve
-    if json:
-        options.print_json({"iterations": len(curve), "learning_curve": curve})
-    else:
-        print(
-            f"In practice, the policy went from {curve[0]:.1%} to {curve[-1]:.1%} of the optimum.\n"
-            f"Try it on other auctions with `bidwright backtest --strategy rl:policy={out}`."
-        )
+    show(
+        {"iterations": len(curve), "learning_curve": curve},
+        f"In practice, the policy went from {curve[0]:.1%} to {curve[-1]:.1%} of the optimum.\n"
+        f"Try it on other auctions with `bidwright backtest --strategy rl:policy={out}`.",
+        json=json,
+    )

@@ -5,9 +5,8 @@ from heapq import nlargest
 from rich.table import Table
 
 from bidwright.assignment import CampaignResult, Summary
-from bidwright.report.cells import Cells, terminal_table
-from bidwright.report.figures import number, percent
-from bidwright.report.terminal import print_blocks
+from bidwright.report.figures import Cells, number, percent
+from bidwright.report.terminal import print_blocks, terminal_table
 
 RULES = {
     "m1": "random",

@@ -14,7 +14,7 @@ _CAMPAIGNS_IN_THE_MAP = 200
 _MARK = {"symbol": "line-ew", "line": {"width": 2, "color": "#1d2733"}}
 
 
-def write_assignment(result: Summary, path: str | PathLike[str]) -> None:
+def write_assignment_page(result: Summary, path: str | PathLike[str]) -> None:
     shown = words.largest(result, _CAMPAIGNS_WITH_BARS)
     which = "each campaign" if len(shown) == len(result.campaigns) else f"the {len(shown)} largest campaigns"
     values = {each.method: each.campaign_values for each in result.methods}

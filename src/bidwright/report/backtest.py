@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bidwright.backtest import Backtest, BudgetRun, StrategyResult
-from bidwright.report.figures import number, percent
+from bidwright.report.figures import Cells, count_estimate, number, percent
 
 CAUSES = {
     "budget_gone": "Budget gone",
@@ -29,6 +29,15 @@ def ranked(run: BudgetRun) -> list[StrategyResult]:
     return sorted(run.strategies, key=lambda strategy: -strategy.value)
 
 
+def table(run: BudgetRun, columns: list[Column], title: str = "Strategy") -> Cells:
+    """From the best strategy down, and then the optimum if the columns say anything of it."""
+    cells = [[title, *(column.title for column in columns)]]
+    cells += [[strategy.name, *(column.cell(strategy) for column in columns)] for strategy in ranked(run)]
+    if any(column.optimum for column in columns):
+        cells.append(["optimum", *(column.optimum for column in columns)])
+    return cells
+
+
 def result_columns(result: Backtest, run: BudgetRun) -> list[Column]:
     best = run.optimum
     columns = [
@@ -36,7 +45,9 @@ def result_columns(result: Backtest, run: BudgetRun) -> list[Column]:
         Column("Of optimum", lambda s: percent(s.share_of_optimum)),
     ]
     if result.clicks is not None:
-        columns.append(Column("Clicks (95%)", _clicks, number(best.clicks)))
+        columns.append(
+            Column("Clicks (95%)", lambda s: count_estimate(s.clicks, s.clicks_interval), number(best.clicks))
+        )
     columns += [
         Column("Impressions", lambda s: number(s.impressions), number(best.impressions)),
         Column("Spend", lambda s: number(s.spend), number(best.spend)),
@@ -113,8 +124,3 @@ def verdict(result: Backtest, run: BudgetRun) -> str:
         score = f"{luckiest.clicks:,} to {best.clicks:,}"
         text += f" {luckiest.name} got more actual clicks ({score}), which is {reading}."
     return text
-
-
-def _clicks(strategy: StrategyResult) -> str:
-    low, high = strategy.clicks_interval
-    return f"{strategy.clicks:,} ({low:,.0f}\N{EN DASH}{high:,.0f})"

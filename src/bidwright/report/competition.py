@@ -7,8 +7,7 @@ from statistics import fmean
 from bidwright.arena import AdvertiserResult, Competition
 from bidwright.arena.measures import SETTLED_WITHIN
 from bidwright.arena.results import Evenness
-from bidwright.report.cells import Cells
-from bidwright.report.figures import number, percent
+from bidwright.report.figures import Cells, number, percent
 
 _MECHANISMS = {"first": "first-price", "second": "second-price", "gsp": "generalised second-price"}
 

@@ -3,19 +3,19 @@
 from bidwright.clicks.metrics import Scores
 from bidwright.models import Evaluation
 from bidwright.models.evaluation import ClickScores
-from bidwright.report.figures import number, percent
+from bidwright.report.figures import Cells, estimate, number, percent
 
 MAX_CAMPAIGNS = 30
-HEADINGS = ["", "Rows", "Events", "AUC", "Log loss", "Predicted/actual"]
+_HEADINGS = ["", "Rows", "Events", "AUC", "Log loss", "Predicted/actual"]
 
 
-def rows(result: ClickScores) -> list[list[str]]:
+def table(result: ClickScores) -> Cells:
     named: list[tuple[str, Scores]] = [("Clicks", result)]
     if len(result.campaigns) > 1:
         named += [(f"  {each.campaign}", each) for each in result.campaigns[:MAX_CAMPAIGNS]]
     if result.conversions:
         named.append(("Conversions", result.conversions))
-    return [
+    return [_HEADINGS] + [
         [
             name,
             number(scores.rows),
@@ -46,10 +46,3 @@ def verdict(result: ClickScores) -> str:
         f"The model predicts {percent(abs(excess), 0)} {'more' if excess >= 0 else 'fewer'} clicks than "
         f"there were, which is {'within' if low <= 1 <= high else 'beyond'} chance."
     )
-
-
-def estimate(value: float | None, interval: tuple[float, float] | None, decimals: int) -> str:
-    if value is None:
-        return number(None)
-    bounds = f" ({interval[0]:.{decimals}f}-{interval[1]:.{decimals}f})" if interval else ""
-    return f"{value:.{decimals}f}{bounds}"

@@ -13,7 +13,7 @@ from bidwright.report.plots import GUIDE, bands_plot
 from bidwright.report.price_plots import price_plots
 
 
-def write_evaluation(result: Evaluation, path: str | PathLike[str]) -> None:
+def write_evaluation_page(result: Evaluation, path: str | PathLike[str]) -> None:
     plots = {}
     if (clicks := result.clicks) and clicks.auc is not None:
         plots = {"Calibration": _calibration(clicks), "Ranking": _roc(clicks)}

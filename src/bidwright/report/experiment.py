@@ -9,8 +9,7 @@ from typing import NamedTuple
 from bidwright.experiment import Experiment
 from bidwright.experiment.results import BudgetTrials, Change, Trial
 from bidwright.report.backtest import CAUSES
-from bidwright.report.cells import Cells
-from bidwright.report.figures import number, percent
+from bidwright.report.figures import Cells, count_estimate, number, percent
 
 PUBLISHED = "Published (iPinYou)"
 _SHOWN_BIDS = (5, 10, 25, 50, 75, 100, 150, 200, 300)
@@ -168,7 +167,7 @@ def _trials(
         *(
             [
                 name(trial),
-                "{:,} ({:,.0f}\N{EN DASH}{:,.0f})".format(trial.clicks, *trial.clicks_interval),
+                count_estimate(trial.clicks, trial.clicks_interval),
                 percent(trial.ctr, 3),
                 number(trial.cpc, 3),
                 number(trial.cpm, 3),

@@ -1,24 +1,13 @@
 """The experiments as terminal tables."""
 
-from rich.console import Console
-
 from bidwright.experiment import Experiment
 from bidwright.report import experiment as words
-from bidwright.report.cells import terminal_table
+from bidwright.report.terminal import plain, print_blocks, terminal_table
 
 
-def print_experiment(result: Experiment, console: Console | None = None) -> None:
-    # Markup is off because logs and campaigns are named by the user.
-    console = console or Console(markup=False, highlight=False, emoji=False)
-    console.print(words.title(result), style="bold")
-    console.print(words.overview(result))
-    console.print(words.provenance(result))
-    for warning in result.warnings:
-        console.print(f"Warning: {warning}", style="bold")
+def print_experiment(result: Experiment) -> None:
+    print_blocks(plain(words.title(result), "bold"), words.overview(result), words.provenance(result))
+    print_blocks(*(plain(f"Warning: {warning}", "bold") for warning in result.warnings))
     for section in words.sections(result):
-        console.print(f"\n{section.title}", style="bold")
-        console.print(section.text, end="\n\n")
-        console.print(terminal_table(section.cells))
-    console.print()
-    for note in result.notes:
-        console.print(f"Note: {note}")
+        print_blocks(plain(f"\n{section.title}", "bold"), section.text, "", terminal_table(section.cells))
+    print_blocks("", notes=result.notes)

@@ -3,14 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from rich import box
 from rich.table import Table
 
 from bidwright.report.figures import number, percent
-from bidwright.report.terminal import print_blocks
+from bidwright.report.terminal import print_blocks, terminal_table
 from bidwright.serve.explanation import REASONS, Answer, Explanation, ImpressionAnswers
-
-_TITLES = ("pCTR", "Multiplier", "Worth", "Bid", "Likely price", "Win chance")
 
 
 def print_explanation(explanation: Explanation) -> None:
@@ -41,11 +38,8 @@ def _blocks(impression: ImpressionAnswers) -> Iterator[str | Table]:
 
 
 def _table(answers: list[Answer]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False, show_edge=False)
-    table.add_column("Campaign", overflow="fold")
-    for title in _TITLES:
-        table.add_column(title, justify="right", overflow="fold")
+    cells = [["Campaign", "pCTR", "Multiplier", "Worth", "Bid", "Likely price", "Win chance"]]
     for each in answers:
         prices = map(number, (each.multiplier, each.worth, each.bid, each.expected_price))
-        table.add_row(each.campaign, percent(each.pctr, 3), *prices, percent(each.win_probability, 0))
-    return table
+        cells.append([each.campaign, percent(each.pctr, 3), *prices, percent(each.win_probability, 0)])
+    return terminal_table(cells)

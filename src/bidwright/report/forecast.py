@@ -1,17 +1,16 @@
 """The words and cells of a forecast, for the terminal and the page alike."""
 
 from bidwright.forecast import Estimate, Forecast
-from bidwright.report.cells import terminal_table
-from bidwright.report.figures import number
-from bidwright.report.terminal import print_blocks
+from bidwright.report.figures import Cells, count_estimate, number, with_interval
+from bidwright.report.terminal import print_blocks, terminal_table
 
-HEADINGS = ["Budget", "Spend", "Impressions", "Clicks", "Cost per click"]
+_HEADINGS = ["Budget", "Spend", "Impressions", "Clicks", "Cost per click"]
 
 
 def print_forecast(result: Forecast) -> None:
     blocks = (
         f"{title(result)}\n{basis(result)}\n",
-        terminal_table([HEADINGS, *rows(result)]),
+        terminal_table(table(result)),
         f"\n{verdict(result)}",
     )
     print_blocks(*blocks, notes=result.notes)
@@ -28,8 +27,8 @@ def basis(result: Forecast) -> str:
     )
 
 
-def rows(result: Forecast) -> list[list[str]]:
-    return [
+def table(result: Forecast) -> Cells:
+    return [_HEADINGS] + [
         [
             number(each.budget, 3),
             number(each.spend, 3),
@@ -53,8 +52,8 @@ def verdict(result: Forecast) -> str:
 
 
 def _count(estimate: Estimate) -> str:
-    return f"{number(estimate.mean, 2)} ({estimate.low:,.0f}-{estimate.high:,.0f})"
+    return count_estimate(estimate.mean, (estimate.low, estimate.high))
 
 
 def _amount(estimate: Estimate) -> str:
-    return f"{number(estimate.mean, 3)} ({number(estimate.low, 2)}-{number(estimate.high, 2)})"
+    return with_interval(number(estimate.mean, 3), number(estimate.low, 2), number(estimate.high, 2))

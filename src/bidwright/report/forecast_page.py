@@ -12,7 +12,7 @@ from bidwright.report.plots import GUIDE
 _BAND = "rgba(11, 98, 196, 0.15)"
 
 
-def write_forecast(result: Forecast, path: str | PathLike[str]) -> None:
+def write_forecast_page(result: Forecast, path: str | PathLike[str]) -> None:
     plots = {
         "Clicks": _against_budget(result, "clicks", "Clicks"),
         "Cost per click": _cost_per_click(result),

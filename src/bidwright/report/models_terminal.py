@@ -4,9 +4,8 @@ from bidwright.clicks import Attribution
 from bidwright.models import Evaluation, TrainingSummary
 from bidwright.report import evaluation as words
 from bidwright.report import prices as price_words
-from bidwright.report.cells import terminal_table
-from bidwright.report.figures import number
-from bidwright.report.terminal import print_blocks
+from bidwright.report.figures import estimate, number
+from bidwright.report.terminal import print_blocks, terminal_table
 
 _MAX_VALUE_CHARACTERS = 34
 
@@ -25,7 +24,7 @@ def print_training(summary: TrainingSummary, folder: str) -> None:
     if summary.unused:
         lines.append(f"Left out, as all alike or all different: {', '.join(summary.unused)}")
     if (scores := summary.validation) and scores.auc is not None:
-        lines.append(f"Validation AUC: {words.estimate(scores.auc, scores.auc_interval, 3)}")
+        lines.append(f"Validation AUC: {estimate(scores.auc, scores.auc_interval, 3)}")
     if summary.conversion_model:
         lines.append(f"Conversion model: {summary.conversion_model}")
     print_blocks(*lines, notes=summary.notes)
@@ -34,10 +33,10 @@ def print_training(summary: TrainingSummary, folder: str) -> None:
 def print_evaluation(result: Evaluation) -> None:
     print_blocks(f"Evaluation on {result.log}, with 95% intervals")
     if clicks := result.clicks:
-        scores = terminal_table([words.HEADINGS, *words.rows(clicks)])
+        scores = terminal_table(words.table(clicks))
         print_blocks(f"\nClick model {clicks.model}", scores, f"\n{words.verdict(clicks)}")
     if prices := result.prices:
-        scores = terminal_table([price_words.HEADINGS, *price_words.rows(prices)])
+        scores = terminal_table(price_words.table(prices))
         print_blocks(f"\nPrice model {prices.model}", scores, f"\n{price_words.verdict(prices)}")
     print_blocks(notes=words.notes(result))
 
@@ -49,7 +48,7 @@ def print_attribution(attribution: Attribution) -> None:
     )
     print_blocks(
         f"pCTR {number(attribution.pctr)}, from {number(attribution.baseline)} when nothing is known.\n",
-        terminal_table([["Feature", "Value", "Multiplies the odds by"], *rows]),
+        terminal_table([["Feature", "Value", "Multiplies the odds by"], *rows], text_columns=2),
     )
 
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from bidwright.planning import Plan
 from bidwright.planning.run import summing_exactly
-from bidwright.report.cells import terminal_table
 from bidwright.report.figures import number, percent
-from bidwright.report.terminal import print_blocks
+from bidwright.report.terminal import print_blocks, terminal_table
 
 _HEADINGS = ["Stage", "Past cost", "Past value", "Value per cost", "Plan", "Share", ""]
 _BAR = 16

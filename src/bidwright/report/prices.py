@@ -1,16 +1,18 @@
 """The words and cells of a price model's scores, for the terminal and the page alike."""
 
 from bidwright.prices.metrics import PriceScores
-from bidwright.report.evaluation import estimate
-from bidwright.report.figures import number
+from bidwright.report.figures import Cells, estimate, number
 
-HEADINGS = ["", "Rows", "ANLP", "C-index", "Predicted/actual wins"]
+_HEADINGS = ["", "Rows", "ANLP", "C-index", "Predicted/actual wins"]
 
 
-def rows(scores: PriceScores) -> list[list[str]]:
+def table(scores: PriceScores) -> Cells:
     anlp = estimate(scores.anlp, scores.anlp_interval, 3)
     c_index = estimate(scores.c_index, scores.c_index_interval, 3)
-    return [["Prices", number(scores.rows), anlp, c_index, estimate(scores.win_calibration, None, 2)]]
+    return [
+        _HEADINGS,
+        ["Prices", number(scores.rows), anlp, c_index, estimate(scores.win_calibration, None, 2)],
+    ]
 
 
 def verdict(scores: PriceScores) -> str:

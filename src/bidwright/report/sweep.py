@@ -7,9 +7,8 @@ from rich.table import Table
 
 from bidwright.backtest import Sweep
 from bidwright.backtest.sweeps import SweptBudget
-from bidwright.report.cells import Cells, terminal_table
-from bidwright.report.figures import number, percent
-from bidwright.report.terminal import print_blocks
+from bidwright.report.figures import Cells, number, percent
+from bidwright.report.terminal import print_blocks, terminal_table
 
 
 def print_sweep(result: Sweep) -> None:
