@@ -24,6 +24,14 @@ def data():
     return Path(os.environ["BIDWRIGHT_DATA"]).resolve()
 
 
+@pytest.fixture(scope="session")
+def small_demo(tmp_path_factory):
+    """The demo's files at a tenth of their size. Copy them before changing any."""
+    from bidwright.demo import run_demo
+
+    return run_demo(tmp_path_factory.mktemp("demo") / "new", auctions=30_000)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _fail_if_skipped_in_ci((yield))

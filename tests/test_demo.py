@@ -1,10 +1,10 @@
 from bidwright.backtest import backtest
-from bidwright.demo import BUDGET_SHARE, run_demo
+from bidwright.demo import BUDGET_SHARE
 from bidwright.serve.explanation import explain
 
 
-def test_leaves_a_report_and_the_files_to_repeat_it(tmp_path):
-    demo = run_demo(tmp_path / "new", auctions=30_000)
+def test_leaves_a_report_and_the_files_to_repeat_it(small_demo):
+    demo = small_demo
 
     again = backtest(demo.test_log, train=demo.tuning_log, model=demo.models, budget_share=BUDGET_SHARE)
 
