@@ -13,6 +13,7 @@ from harness import data_folder, print_table
 
 from bidwright.backtest import backtest
 from bidwright.forecast import Estimate, Forecast, forecast
+from bidwright.intervals import Z_95
 from bidwright.logs import LogSource, read_log
 from bidwright.market.simulation import FIRST_DAY, MarketSettings, simulate
 from bidwright.models import Models, train
@@ -21,12 +22,18 @@ from bidwright.prices import censor
 PAST_DAYS, NEW_DAYS, AUCTIONS_A_DAY = 7, 7, 10_000
 SHARES = np.array([1 / 32, 1 / 8, 1 / 2])
 MEASURES = ("Impressions", "Expected clicks", "Clicks")
-CASES = {"Second price": "second", "Second price, most prices hidden": "second", "First price": "first"}
+CASES = {
+    "Second price": ("second", True),
+    "Second price, most prices hidden": ("second", True),
+    "First price": ("first", True),
+    "Second price, no `--day`": ("second", False),
+}
+"""The auction, and whether the day is named."""
 
 Pair = tuple[Estimate, float]
 
 
-def compare(result: Forecast, new: LogSource, models: Models | None) -> Iterator[tuple[Pair, Pair, Pair]]:
+def compare(result: Forecast, new: LogSource, models: Models) -> Iterator[tuple[Pair, Pair, Pair]]:
     """For each budget, the forecast and the actual figure of each measure."""
     budgets = [outlook.budget for outlook in result.budgets]
     replayed = backtest(new, model=models, budget=budgets, auction=result.auction, strategies="auto")
@@ -48,10 +55,10 @@ def world(number: int) -> Iterator[tuple[str, tuple[Pair, Pair, Pair]]]:
     budgets = SHARES * past["price"].sum() / 1000 / PAST_DAYS
     hidden = censor(read_log(past), seed=number).frame
     trained = [(seen, train(seen, click_model="logistic")) for seen in (past, hidden)]
-    for case, auction in CASES.items():
+    for case, (auction, named) in CASES.items():
         seen, models = trained["hidden" in case]
         for day in (FIRST_DAY + timedelta(later) for later in range(PAST_DAYS, days)):
-            result = forecast(seen, models, budget=budgets, auction=auction, day=day)
+            result = forecast(seen, models, budget=budgets, auction=auction, day=day if named else None)
             for pairs in compare(result, log.filter(date == day), models):
                 yield case, pairs
 
@@ -70,7 +77,7 @@ def simulated(first: int, count: int) -> Iterator[list[str]]:
                 f"{mean.sum() / actual.sum() - 1:+.1%}",
                 f"{np.median(np.abs(errors)):.1%}",
                 f"{np.mean(np.abs(errors) <= 0.1):.0%}",
-                f"{held.mean():.0%} ± {1.96 * held.std() / max(count - 1, 1) ** 0.5:.0%}",
+                f"{held.mean():.0%} ± {Z_95 * held.std() / max(count - 1, 1) ** 0.5:.0%}",
                 f"{np.median((high - low) / mean) / 2:.0%}",
             ]
 
@@ -91,7 +98,7 @@ def real() -> Iterator[list[str]]:
 
 
 if __name__ == "__main__":
-    first, count = map(int, sys.argv[1:] or (100, 8))
+    first, count = map(int, sys.argv[1:] or (700, 8))
     header = [
         "Market",
         "Measure",

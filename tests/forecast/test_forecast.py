@@ -1,5 +1,5 @@
 import json
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -129,7 +129,7 @@ def test_it_needs_something_to_buy(week):
         forecast(week.with_columns(pctr=0))
 
 
-def test_a_named_day_leans_on_past_days_of_its_weekday():
+def test_a_named_day_leans_on_past_days_like_it():
     """Mondays have twice the auctions, and the budget buys them all."""
     times = [datetime(2025, 1, day, hour, tzinfo=UTC) for day in range(6, 13) for hour in range(24)]
     log = pl.DataFrame({"time": times + times[:24], "price": 1, "pctr": 0.01})
@@ -137,9 +137,65 @@ def test_a_named_day_leans_on_past_days_of_its_weekday():
     def impressions(day):
         return forecast(log, budget=1, day=day).budgets[0].impressions.mean
 
-    typical = 24 * 8 / 7
+    typical, working = 24 * 8 / 7, 24 * 6 / 5
     assert impressions(None) == pytest.approx(typical)
-    assert impressions(datetime(2025, 1, 13).date()) == pytest.approx((typical + 48) / 2)
-    assert impressions(datetime(2025, 1, 14).date()) == pytest.approx((typical + 24) / 2)
+    assert impressions(date(2025, 1, 13)) == pytest.approx((typical + working + 48) / 3)
+    assert impressions(date(2025, 1, 14)) == pytest.approx((typical + working + 24) / 3)
+    assert impressions(date(2025, 1, 18)) == pytest.approx((typical + 24 + 24) / 3)
     with pytest.raises(InputError, match="--day needs whole days"):
-        forecast(log.drop("time"), budget=1, day=datetime(2025, 1, 13).date())
+        forecast(log.drop("time"), budget=1, day=date(2025, 1, 13))
+
+
+def test_a_weekend_that_always_differs_is_no_surprise_on_a_named_day():
+    hours = [datetime(2025, 1, 6, tzinfo=UTC) + timedelta(hours=hour) for hour in range(28 * 24)]
+    log = pl.DataFrame({"time": [hour for hour in hours for _ in range(20 if hour.weekday() < 5 else 10)]})
+    log = log.with_columns(price=1, pctr=0.01)
+
+    typical, named = (
+        forecast(log, budget=1, day=day).budgets[0].impressions for day in (None, date(2025, 2, 4))
+    )
+
+    assert named.low < 480 < named.high < 1.15 * named.low
+    assert typical.high > 1.8 * typical.low
+
+
+def test_a_named_day_gets_the_pctr_that_the_model_will_give_it():
+    log = days(7, seed=0, auctions=1500).drop("pctr")
+    rate = np.where(log["time"].dt.weekday() == 2, 0.3, 0.1)
+    log = log.with_columns(click=np.random.default_rng(0).random(len(log)) < rate)
+    model = train(log, click_model="logistic", price_model="none")
+    tuesday = log.filter(pl.col("time").dt.weekday() == 2).with_columns(pl.col("time") + timedelta(7))
+
+    def pctr(day):
+        outlook = forecast(log, model, budget=1e6, day=day).budgets[0]
+        return outlook.expected_clicks.mean / outlook.impressions.mean
+
+    assert pctr(date(2025, 1, 14)) == pytest.approx(model.click.predict(read_log(tuesday)).mean(), rel=0.03)
+    assert pctr(date(2025, 1, 14)) > 1.5 * pctr(None)
+
+
+@pytest.mark.parametrize("overstated", [pl.col("pctr") > 0.03, pl.lit(True)], ids=["the highest", "all"])
+def test_clicks_are_not_misled_by_a_pctr_that_promises_too_much(week, overstated):
+    log = week.with_columns(promised=pl.col("pctr") * pl.when(overstated).then(5).otherwise(1))
+    log = log.rename({"pctr": "true_rate", "promised": "pctr"})
+    bought = log.sort(pl.col("price") / pl.col("pctr")).filter(pl.col("price").cum_sum() <= 7000 * BUDGET)
+
+    outlook = forecast(log, budget=BUDGET).budgets[0]
+
+    assert outlook.clicks.mean == pytest.approx(bought["true_rate"].sum() / 7, rel=0.2)
+
+
+@pytest.mark.parametrize("days_later", [8.5, 100])
+def test_a_stray_row_is_not_taken_for_a_day(week, days_later):
+    stray = week.head(1).with_columns(pl.col("time") + timedelta(days_later))
+
+    result = forecast(pl.concat([week, stray]), budget=BUDGET)
+
+    assert result.auctions == pytest.approx(len(week) / 7, rel=0.03)
+    assert "left out" in " ".join(result.notes)
+
+
+def test_a_log_of_some_hours_is_not_taken_for_a_day(week):
+    log = week.filter(pl.col("time") < datetime(2025, 1, 6, 22, tzinfo=UTC))
+
+    assert forecast(log).period == f"{len(log):,} auctions"

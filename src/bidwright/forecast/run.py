@@ -3,18 +3,20 @@
 import math
 from collections.abc import Sequence
 from datetime import date
-from typing import NamedTuple
 
 import numpy as np
 
 from bidwright.arrays import Flags, Floats
 from bidwright.budget.amount import Budget
-from bidwright.clicks.sampling import labelled, row_weights
+from bidwright.clicks import ClickModel
+from bidwright.clicks.sampling import labelled
 from bidwright.errors import InputError
+from bidwright.forecast.click_rate import ClickRate
 from bidwright.forecast.periods import Periods
 from bidwright.forecast.results import CpcLimit, Estimate, Forecast, Outlook
-from bidwright.forecast.spread import ClickRate, outlooks
+from bidwright.forecast.spread import outlooks
 from bidwright.forecast.supply import Supply
+from bidwright.forecast.weekday import moved_to
 from bidwright.logs import AuctionLog, LogSource, ReadOptions, read_log
 from bidwright.logs.options import DEFAULTS
 from bidwright.market.market import AuctionType
@@ -27,11 +29,6 @@ MAX_BUDGETS = 1000
 _USUAL_SHARES = 2.0 ** np.arange(-7, 1)
 _CURVE_SHARES = np.union1d(np.geomspace(1e-4, 1, 81), np.linspace(0.05, 1, 20))
 _NOTABLE_SHARE = 0.01
-
-
-class _Clicks(NamedTuple):
-    pctr: Floats
-    source: str
 
 
 def forecast(
@@ -50,7 +47,7 @@ def forecast(
     """What each `budget` would buy in a period like those of the log, if it is spent for the most clicks.
 
     The period is a day, or so many `auctions`; for a log with no whole day, it is as many as the log has.
-    Given a `day`, past days of its weekday count for more.
+    Given a `day`, past days that are like it count for more.
     `cpc` asks for the budget beyond which that cost per click cannot be held. Click probabilities come
     from `model`, or else from a `pctr` column. Prices come from the log, and from `model` where it has none.
     """
@@ -58,25 +55,22 @@ def forecast(
     _check(asked, cpc, auctions, auction, confidence)
     models, rng = None if model is None else as_models(model), np.random.default_rng(seed)
     log = read_log(source, reading, keep=lambda offered: set(offered) - {"auction_id"})
-    periods = Periods.of(log, auctions, rng)
-    likeness = periods.likeness(log, day)
-    clicks = _clicks(log, periods, models)
+    periods = Periods.of(log, auctions, day, rng)
+    click_model, price_model = (models.click, models.price) if models else (None, None)
+    pctr = _pctr(log, periods, click_model, day)
+    rate = _click_rate(log, periods, pctr, click_model)
 
-    price_model = models.price if models else None
     seen = Observations.of(log, price_model.ties if price_model else "lose").take(periods.rows)
     first = np.full(len(seen.low), auction == "first") if auction else first_price(log)[periods.rows]
     _check_prices(log, seen, first, price_model)
-    supply = Supply.of(log, periods, clicks.pctr, first, seen, price_model, rng)
-    if not (max_spend := float(supply.max_spend.mean())):
+    supply = Supply.of(log, periods, pctr, rate, first, seen, price_model, rng)
+    if not (max_spend := float(periods.likeness @ supply.max_spend)):
         raise InputError(f"No auction in {log.name} has both a price and a pCTR above 0. Give another log.")
 
-    rate = ClickRate()
-    if log.has("click"):
-        impressions = row_weights(log, periods.rows) * labelled(log)[periods.rows]
-        rate = ClickRate.of(periods, clicks.pctr, log.frame["click"].to_numpy()[periods.rows], impressions)
-
     def at(budgets: Floats) -> list[Outlook]:
-        return outlooks(budgets, periods, likeness, supply.bought(budgets), rate, confidence)
+        return outlooks(
+            budgets, periods, supply.bought(budgets), confidence, fixed_model=click_model is not None
+        )
 
     curve = at(_CURVE_SHARES * supply.max_spend.max())
     usual = np.array([float(f"{share * max_spend:.1e}") for share in _USUAL_SHARES])
@@ -84,14 +78,14 @@ def forecast(
     return Forecast(
         log=log.name,
         period=periods.name,
-        auctions=float(likeness @ np.bincount(periods.numbers, periods.weights)),
+        auctions=float(periods.likeness @ np.bincount(periods.numbers, periods.weights)),
         auction="first" if first.all() else "mixed" if first.any() else "second",
         confidence=confidence,
         budgets=budgets,
         cpc_limit=None if cpc is None else _cpc_limit(cpc, curve),
         max_spend=max_spend,
         curve=curve,
-        pctr_source=clicks.source,
+        pctr_source=f"the {click_model.name} click model" if click_model else "the log's pctr column",
         simulated=log.has("true_pctr"),
         notes=[*log.notes, *_notes(log, periods, supply, budgets, models, first)],
     )
@@ -114,15 +108,23 @@ def _check(
         raise InputError(f"--confidence is {confidence:g}: it must lie from 0.5 to 0.99.")
 
 
-def _clicks(log: AuctionLog, periods: Periods, models: Models | None) -> _Clicks:
-    if models and models.click:
-        return _Clicks(models.click.predict_rows(log, periods.rows), f"the {models.click.name} click model")
+def _pctr(log: AuctionLog, periods: Periods, model: ClickModel | None, day: date | None) -> Floats:
+    if model:
+        pctr = model.predict_rows(log, periods.rows)
+        return moved_to(day, pctr, model, log, periods.rows) if day else pctr
     if not log.has("pctr"):
         raise InputError(
             f"{log.name} has no `pctr` column, and there is no click model. Pass --model with models that "
             "were trained on a log with clicks, or --column pctr=NAME."
         )
-    return _Clicks(log.frame["pctr"].to_numpy()[periods.rows], "the log's pctr column")
+    return log.frame["pctr"].to_numpy()[periods.rows]
+
+
+def _click_rate(log: AuctionLog, periods: Periods, pctr: Floats, model: ClickModel | None) -> ClickRate:
+    if not log.has("click"):
+        return ClickRate.unchecked(pctr)
+    clicks, shown = log.frame["click"].to_numpy()[periods.rows], periods.weights * labelled(log)[periods.rows]
+    return ClickRate.of(periods, pctr, clicks, shown, new_rows=not (model and model.was_trained_on(log)))
 
 
 def _check_prices(log: AuctionLog, seen: Observations, first: Flags, model: PriceModel | None) -> None:
@@ -154,6 +156,8 @@ def _notes(
     elif periods.number < 7:
         days = "one day" if periods.number == 1 else f"{periods.number} days"
         notes.append(f"Intervals rest on {days}. A week or more would show how all its days differ.")
+    if periods.strays:
+        notes.append(f"Days with next to no auctions are left out. Rows on them: {periods.strays:,}.")
     if (modelled := max(outlook.modelled_share for outlook in budgets)) > _NOTABLE_SHARE:
         notes.append(f"Up to {modelled:.0%} of the spend is at prices that the price model filled in.")
     if model and supply.share_past_data > _NOTABLE_SHARE:

@@ -4,98 +4,87 @@ Spreads are standard deviations of a logarithm. That between periods is measured
 it leans on a prior. The others cannot be measured from the log.
 """
 
-from typing import NamedTuple, Self
-
 import numpy as np
 from scipy.special import stdtrit
 from scipy.stats import nbinom
 
 from bidwright.arrays import Floats
-from bidwright.forecast.periods import Periods
+from bidwright.forecast.click_rate import USUAL_DRIFT
+from bidwright.forecast.periods import PRIOR_PERIODS, Periods
 from bidwright.forecast.results import Estimate, Outlook
 from bidwright.forecast.supply import Bought
 
-_PRIOR_PERIODS = 3
-_USUAL_SPREAD, _USUAL_CLICK_RATE_SPREAD = 0.04, 0.1
-_NEIGHBOURING_PERIODS = 2
-"""So many in a row are as alike as one, since a market drifts."""
+_USUAL_SPREAD = 0.03
+"""Between two working days, or two days of a weekend."""
+_WEEKEND_SPREAD = 0.06
+"""Between one of each, for a log that has only one kind."""
 _PACING_SPREAD = 0.01
 """A live bidder learns its multiplier as it goes, and so buys a little differently."""
 _PRICE_MODEL_SPREAD = 0.05
-_CLICK_MODEL_SPREAD = 0.2
-"""Of true over predicted clicks, before any click is counted."""
-_SELECTION_SPREAD = 0.1
-"""Of that ratio among the auctions that are bought, over the same ratio among all."""
-
-
-class ClickRate(NamedTuple):
-    """Clicks for each expected click, in the coming period."""
-
-    ratio: float = 1.0
-    variance: float = _CLICK_MODEL_SPREAD**2 + _USUAL_CLICK_RATE_SPREAD**2 + _SELECTION_SPREAD**2
-
-    @classmethod
-    def of(cls, periods: Periods, pctr: Floats, clicks: Floats, weights: Floats) -> Self:
-        """`weights` count each row's impressions in the log: none, if it was lost."""
-        expected, actual = (np.bincount(periods.numbers, weights * x) for x in (pctr, clicks))
-        if not expected.any():
-            return cls()
-        # Counted in clicks of ordinary weight, whose number is Poisson.
-        unit = (weights**2 @ clicks) / actual.sum() if actual.any() else weights[weights > 0].mean()
-        expected, actual, prior = expected / unit, actual / unit, _CLICK_MODEL_SPREAD**-2
-        ratio = (actual.sum() + prior) / (expected.sum() + prior)
-        means = ratio * expected
-        precisions = (means / (1 + means * _USUAL_CLICK_RATE_SPREAD**2) * _USUAL_CLICK_RATE_SPREAD**2) ** 2
-        excesses = ((actual - means) ** 2 - means) / means.clip(min=1e-9) ** 2
-        drift = (precisions @ excesses + _PRIOR_PERIODS * _USUAL_CLICK_RATE_SPREAD**2) / (
-            precisions.sum() + _PRIOR_PERIODS
-        )
-        variance = max(drift, 0) * _for_a_new_period(len(means)) + 1 / (actual.sum() + prior)
-        return cls(float(ratio), float(variance + _SELECTION_SPREAD**2))
 
 
 def outlooks(
-    budgets: Floats, periods: Periods, likeness: Floats, bought: Bought, rate: ClickRate, confidence: float
+    budgets: Floats, periods: Periods, bought: Bought, confidence: float, *, fixed_model: bool
 ) -> list[Outlook]:
-    count, tails = periods.number, np.array([1 - confidence, 1 + confidence]) / 2
-    spend, impressions, expected, squares, modelled = (likeness @ figure for figure in bought)
-    modelled_share = np.divide(modelled, spend, np.zeros(len(spend)), where=spend > 0)
+    """pCTR that is not from a `fixed_model` may follow the click rate as that drifts."""
+    mean = Bought._make(periods.likeness @ figure for figure in bought)
+    tails = np.array([[1 - confidence], [1 + confidence]]) / 2
+    widths: Floats = stdtrit(_freedom(periods), tails)
+    modelled_share = _ratio(mean.modelled_spend, mean.spend)
     unmeasured = _PACING_SPREAD**2 + (_PRICE_MODEL_SPREAD * modelled_share) ** 2
-    # A period with fewer auctions than the past ones has more noise than their spread shows.
-    added_noise = max(1 - periods.weights.mean(), 0)
-    unmeasured += 1 / (1 + impressions) + added_noise * np.minimum(squares / expected**2, 1)
-    widths: Floats = stdtrit(count - 1 + _PRIOR_PERIODS, tails)[:, None]
-
-    def variance(figure: Floats) -> Floats:
-        scatter = np.nansum((figure / np.nanmean(figure, axis=0) - 1) ** 2, axis=0)
-        between = (scatter + _PRIOR_PERIODS * _USUAL_SPREAD**2) / (count - 1 + _PRIOR_PERIODS)
-        total: Floats = between * _for_a_new_period(count) + unmeasured
-        return total
+    # A period with fewer auctions than the past ones has more noise than their spread shows, and so has one
+    # whose few predecessors happened to agree.
+    unshown = max(1 - periods.weights.mean(), PRIOR_PERIODS / _freedom(periods))
+    few_impressions = unshown / (1 + mean.impressions)
+    few_clicks = unshown * _ratio(mean.squared_pctr, mean.expected_clicks**2).clip(max=1)
 
     def about(means: Floats, variances: Floats, most: float = np.inf) -> list[Estimate]:
-        bounds: Floats = means * np.exp(widths * np.sqrt(variances))
-        return _estimates(means, bounds.clip(max=most))
+        return _estimates(means, (means * np.exp(widths * np.sqrt(variances))).clip(max=most))
 
-    clicks, shape = rate.ratio * expected, 1 / (variance(bought.expected_clicks) + rate.variance)
-    costs = bought.spend / np.where(bought.expected_clicks > 0, bought.expected_clicks, np.nan)
+    of_impressions = _between(periods, bought.impressions, _USUAL_SPREAD) + unmeasured + few_impressions
+    usual = _USUAL_SPREAD if fixed_model else USUAL_DRIFT
+    of_expected = _between(periods, bought.expected_clicks, usual) + unmeasured + few_clicks
+    of_rate = unmeasured + few_clicks + _ratio(mean.click_variance, mean.clicks)
+    shape = 1 / (_between(periods, bought.clicks, _USUAL_SPREAD) + of_rate)
+    of_cpc = _between(periods, _ratio(bought.clicks, bought.spend), _USUAL_SPREAD) + of_rate
     return list(
         map(
             Outlook,
             budgets.tolist(),
-            spend.tolist(),
-            about(impressions, variance(bought.impressions), periods.auctions or np.inf),
-            about(expected, variance(bought.expected_clicks)),
-            _estimates(clicks, np.asarray(nbinom.ppf(tails[:, None], shape, shape / (shape + clicks)))),
-            about(spend / clicks, variance(costs) + rate.variance),
+            mean.spend.tolist(),
+            about(mean.impressions, of_impressions, periods.auctions or np.inf),
+            about(mean.expected_clicks, of_expected),
+            _estimates(mean.clicks, np.asarray(nbinom.ppf(tails, shape, shape / (shape + mean.clicks)))),
+            about(_ratio(mean.spend, mean.clicks), of_cpc),
             modelled_share.tolist(),
         )
     )
 
 
+def _between(periods: Periods, figure: Floats, usual_spread: float) -> Floats:
+    """The variance of the coming period about the forecast.
+
+    Weekends differ from working days in a way that repeats, so that is no surprise once the day is known.
+    """
+    relative = _ratio(figure, figure.mean(axis=0))
+    forecast = periods.likeness @ relative
+    scatter, apart = np.full_like(forecast, PRIOR_PERIODS * usual_spread**2), np.zeros_like(forecast)
+    for weekend, chance in enumerate((1 - periods.weekend_chance, periods.weekend_chance)):
+        if len(alike := relative[periods.weekends == weekend]):
+            scatter += len(alike) * alike.var(axis=0)
+            apart += chance * (alike.mean(axis=0) - forecast) ** 2
+        else:
+            apart += chance * _WEEKEND_SPREAD**2
+    return scatter / _freedom(periods) * periods.novelty + apart
+
+
+def _freedom(periods: Periods) -> int:
+    return periods.number - len(set(periods.weekends)) + PRIOR_PERIODS
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    return np.asarray(np.divide(above, below, out=np.zeros_like(above), where=below > 0))
+
+
 def _estimates(means: Floats, bounds: Floats) -> list[Estimate]:
     return list(map(Estimate, means.tolist(), *bounds.tolist()))
-
-
-def _for_a_new_period(count: int) -> float:
-    """The variance of a new period about the mean of `count` past ones, over that of one period."""
-    return 1 + min(_NEIGHBOURING_PERIODS / count, 1)

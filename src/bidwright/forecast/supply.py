@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from bidwright.arrays import Flags, Floats, Integers
 from bidwright.compiled import kernel
+from bidwright.forecast.click_rate import ClickRate
 from bidwright.forecast.periods import Periods
 from bidwright.logs.log import AuctionLog
 from bidwright.money import NANOS_PER_CPM
@@ -20,7 +21,7 @@ from bidwright.prices.observations import Observations
 
 # Offers are pooled in bins of ln(CPM / pCTR).
 _LOWEST, _STEP, _BINS = -12.0, 0.02, 2500
-_SPEND, _IMPRESSIONS, _CLICKS, _SQUARES, _MODELLED_SPEND = range(5)
+_SPEND, _IMPRESSIONS, _EXPECTED, _SQUARES, _CLICKS, _CLICK_VARIANCE, _MODELLED_SPEND = range(7)
 
 
 class Bought(NamedTuple):
@@ -30,6 +31,9 @@ class Bought(NamedTuple):
     impressions: Floats
     expected_clicks: Floats
     squared_pctr: Floats
+    clicks: Floats
+    click_variance: Floats
+    """The variance of each impression's log click rate, times its clicks."""
     modelled_spend: Floats
 
 
@@ -45,6 +49,7 @@ class Supply(NamedTuple):
         log: AuctionLog,
         periods: Periods,
         pctr: Floats,
+        rate: ClickRate,
         first_price: Flags,
         seen: Observations,
         model: PriceModel | None,
@@ -53,7 +58,7 @@ class Supply(NamedTuple):
         """A price that the log does not show is drawn from the model, within the bounds that it does."""
         totals = np.zeros((periods.number, _BINS + 1, len(Bought._fields)))
         prices = np.maximum(seen.low, seen.floor) / NANOS_PER_CPM
-        auctions = _Auctions(prices, pctr, ~seen.exact, periods.numbers, periods.weights)
+        auctions = _Auctions(prices, pctr, *rate, ~seen.exact, periods.numbers, periods.weights)
         unsure = np.flatnonzero(first_price | ~seen.exact)
         for place, distributions in model.chunks(log, periods.rows[unsure]) if model and len(unsure) else ():
             rows = unsure[place]
@@ -81,6 +86,8 @@ class Supply(NamedTuple):
 class _Auctions(NamedTuple):
     prices: Floats
     pctr: Floats
+    click_chance: Floats
+    click_variance: Floats
     modelled: Flags
     periods: Integers
     weights: Floats
@@ -136,6 +143,8 @@ def _add_offer(totals: Floats, auctions: _Auctions, row: int, worth: float, cpm:
         figures = totals[auctions.periods[row], place]
         figures[_SPEND] += weight * cpm / 1000
         figures[_IMPRESSIONS] += weight * wins
-        figures[_CLICKS] += weight * wins * pctr
+        figures[_EXPECTED] += weight * wins * pctr
         figures[_SQUARES] += weight * wins * pctr**2
+        figures[_CLICKS] += weight * wins * auctions.click_chance[row]
+        figures[_CLICK_VARIANCE] += weight * wins * auctions.click_chance[row] * auctions.click_variance[row]
         figures[_MODELLED_SPEND] += weight * cpm / 1000 * auctions.modelled[row]
