@@ -50,11 +50,54 @@ def test_rounds_go_by_their_numbers_and_not_by_the_rows(written, rounds):
         ((900, 1130, 1400), None, "900 1130 1400"),
         ((2, 3), 4, "1 2 3 4"),
         (("10:00", "9:30"), None, "9:30 10:00"),
+        (("1pm", "12pm", "11am", "12am"), None, "12am 11am 12pm 1pm"),
+        (("2025-01-06 12:00", "2025-01-06 00:00"), None, "00:00 12:00"),
         (("night", "morning", "evening"), None, "night morning evening"),
     ],
 )
 def test_stages_are_put_in_order_and_their_gaps_filled(written, given, stages, names):
     assert read_history(written(table([1], given)), stages=stages).stages == tuple(names.split())
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (("Early", "Late"), ("early", "LATE")),
+        (("9:00", "14:00"), ("09:00:00", "2 p.m.")),
+        (("2025-01-06 00:00", "2025-01-06 12:00"), ("2025-01-07 00:00", "2025-01-07 12:00")),
+    ],
+)
+def test_a_stage_is_the_same_however_it_is_spelled(written, first, second):
+    text = table([1], first) + table([2], second).removeprefix(HEADER)
+
+    assert read_history(written(text)).rounds.cost[0].tolist() == [[0, 1], [0, 1]]
+
+
+def test_named_stages_take_their_order_from_a_whole_round(written):
+    text = table([1], ["noon", "night"]) + table([2], ["dawn", "noon", "night"]).removeprefix(HEADER)
+
+    assert read_history(written(text)).stages == ("dawn", "noon", "night")
+
+
+@pytest.mark.parametrize(
+    ("budgets", "costs", "followed"),
+    [
+        ((10, 10), (11, 9), (10, 10)),
+        ((10, 10), (3, 4), (10, 10)),
+        ((10, 10), (10, 0), (10, 10)),
+        ((10, 10), (30, 9), (30, 10)),
+        ((10, 10), (6, 4), (np.nan, np.nan)),
+        ((0, 0), (6, 4), (np.nan, np.nan)),
+    ],
+    ids=["kept", "underspent", "one stage spent", "passed", "the round's", "zero for none"],
+)
+def test_only_a_budget_that_was_in_force_counts_as_one(written, budgets, costs, followed):
+    rows = "".join(f"1,{stage},{budgets[stage]},{costs[stage]},1\n" for stage in range(2))
+
+    history = read_history(written(HEADER + rows))
+
+    np.testing.assert_equal(history.rounds.budget[0, 0], followed)
+    assert bool(history.notes) == (followed != budgets)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +114,8 @@ def test_stages_are_put_in_order_and_their_gaps_filled(written, given, stages, n
         (HEADER + "1,1,5,5,1\n1,2,5,5,1\n1,2.0,5,5,1\n", "round 1, stage 2 more than once"),
         (table([1, 2], [1]), "1 distinct `stage`"),
         (table([1], range(97)), "97 distinct `stage`"),
+        (table([1], ["am", "pm", "Total"]), "`stage` named Total"),
+        (HEADER + "".join(f"{stage // 2},{stage},1,1,1\n" for stage in range(6)), "is in two rounds"),
     ],
 )
 def test_a_malformed_history_is_refused_with_the_place_and_the_cause(written, text, words):
@@ -123,6 +168,14 @@ def test_a_logs_days_follow_the_time_zone():
 @pytest.mark.parametrize("hours", [24.2, 33.5, 47.4])
 def test_an_unfinished_last_day_does_not_mislead(hours):
     assert plan(log(hours), 240).plan == pytest.approx([10] * 24, rel=0.05)
+
+
+def test_a_log_of_a_few_hours_gives_an_even_plan_and_no_verdict_on_the_bidder():
+    result = plan(log(3), 240)
+
+    assert result.plan == pytest.approx([10] * 24, rel=0.05)
+    assert (result.elasticity, result.needless) == (None, False)
+    assert "The budget is 27 times the most that a round cost" in " ".join(result.notes)
 
 
 @pytest.mark.parametrize("rows", [pl.lit(True), pl.col("price") > 0], ids=["all bids", "wins alone"])

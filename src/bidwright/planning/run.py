@@ -12,10 +12,14 @@ from bidwright.money import to_nanos
 from bidwright.planning.bayes import Bayes
 from bidwright.planning.catalog import find_planner
 from bidwright.planning.history import History, read_history
-from bidwright.planning.rounds import Rounds, mean_where, plans_for
+from bidwright.planning.rounds import mean_where, plans_for
 
 _NEGLIGIBLE = 1e-6
 """A smaller share of the budget is none."""
+_ENOUGH_STAGES = 0.5
+"""The share that must have a result, for a verdict on the bidder."""
+_FAR_BEYOND = 5
+"""A budget of so many times the highest cost of a round."""
 _NEEDLESS = (
     "This bidder already spends about where it should, so stage budgets are unlikely to help it. "
     "Leave it one budget for the round, and use the plan as a guide."
@@ -69,11 +73,13 @@ def plan(
     # A log's days were not planned, so it cannot show what a budget does. Most bidders go by value.
     chosen = find_planner(planner, "value-aware" if read.from_log else "unknown")
     past, budgets = read.rounds, np.array([float(budget)])
-    notes, elasticity, needless = [*read.notes, *_caveats(past, read.stages)], None, False
+    notes, elasticity, needless = [*read.notes, *_caveats(read, budget)], None, False
     if isinstance(chosen.planner, Bayes) and (past.cost > 0).any() and budget > 0:
         [amounts], [elasticity], [needless], [testing] = (
             part.tolist() for part in chosen.planner.advise(past, budgets)
         )
+        if not (past.value > 0).any() or np.isfinite(past.cost[0]).any(axis=0).mean() < _ENOUGH_STAGES:
+            elasticity, needless, testing = None, False, False  # These would be the prior's alone.
         notes += [_NEEDLESS] * needless + [_TESTING] * (testing and chosen.planner.bidder == "unknown")
     else:
         [amounts] = plans_for(chosen.planner, past, budgets)
@@ -115,17 +121,21 @@ def _stages(history: History) -> list[Stage]:
     ]
 
 
-def _caveats(past: Rounds, names: tuple[str, ...]) -> list[str]:
+def _caveats(history: History, budget: float) -> list[str]:
+    past = history.rounds
     if not (past.cost > 0).any():
         shape = "follows the auctions" if (past.auctions > 0).any() else "is even"
-        return [f"There is no spend to learn from, so the plan {shape}."]
-    notes = ["Nothing of value has been bought, so returns cannot guide the plan."] * (
-        not (past.value > 0).any()
-    )
+        where = " in any stage that the log covers whole" * history.from_log
+        return [f"There is no spend to learn from{where}, so the plan {shape}."]
+    notes = []
+    if not (past.value > 0).any():
+        notes.append("Nothing of value has been bought, so returns cannot guide the plan.")
+    if (times := budget / np.nansum(past.cost, axis=2).max()) > _FAR_BEYOND:
+        notes.append(f"The budget is {times:,.0f} times the most that a round cost. Stages may not take it.")
     for stages, words in (
         (np.isnan(past.cost[0]).all(axis=0), "have no result, and are taken to be like their neighbours"),
         (past.closed[0], "have had no auctions"),
     ):
         if stages.any():
-            notes.append(f"These stages {words}: {', '.join(np.compress(stages, names))}.")
+            notes.append(f"These stages {words}: {', '.join(np.compress(stages, history.stages))}.")
     return notes

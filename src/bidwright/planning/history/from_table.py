@@ -9,7 +9,8 @@ from bidwright.errors import InputError
 from bidwright.logs import ReadOptions
 from bidwright.logs.roles import role_named
 from bidwright.logs.tables import Rows, Table, name_key, to_ids, to_numbers, to_times
-from bidwright.planning.history.labels import in_order, stage_numbers
+from bidwright.planning.history.budgets import as_followed
+from bidwright.planning.history.labels import in_order, spelled_alike, stage_names
 from bidwright.planning.history.past import History, check_campaign, clock_names
 from bidwright.planning.rounds import HOURS, MEMORY, Rounds
 
@@ -44,6 +45,7 @@ def history_of_tables(
         return History(Rounds.blank(0, stages or HOURS), clock_names(stages or HOURS), name)
     check_campaign(campaign, frame["campaign"].unique().to_list(), name)
     frame = frame if campaign is None else frame.filter(campaign=campaign)
+    frame = frame.with_columns(spelled_alike(frame["stage"]))
     if frame["campaign"].null_count() == len(frame) and "campaign" in map(name_key, reading.ignore):
         amounts = pl.col(*Rounds._fields)
         summed = pl.when(amounts.count() > 0).then(amounts.sum()).name.keep()
@@ -55,17 +57,17 @@ def history_of_tables(
         )
 
     rounds = in_order(frame["round"])[-MEMORY:]
-    names, numbers = stage_numbers(frame["stage"], stages, name)
+    names = stage_names(frame, stages, name)
     frame = frame.filter(pl.col("round").is_in(rounds))
     # Half a result is no result.
     known = pl.col("cost").is_not_null() & pl.col("value").is_not_null()
     amounts_read = frame.with_columns(pl.when(known).then(pl.col("cost", "value")).name.keep())
     cells = np.full((4, 1, len(rounds), len(names)), np.nan)
     row = frame["round"].replace_strict(rounds, range(len(rounds)))
-    cells[:, 0, row, frame["stage"].replace_strict(numbers)] = (
-        amounts_read.select(Rounds._fields).to_numpy().T
-    )
-    return History(Rounds._make(cells), names, name, notes=tuple(note for _, notes in read for note in notes))
+    column = frame["stage"].replace_strict(names, range(len(names)))
+    cells[:, 0, row, column] = amounts_read.select(Rounds._fields).to_numpy().T
+    past, remarks = as_followed(Rounds._make(cells))
+    return History(past, names, name, notes=(*(note for _, notes in read for note in notes), *remarks))
 
 
 def _read(table: Table, reading: ReadOptions) -> tuple[pl.DataFrame, tuple[str, ...]]:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from bidwright.arrays import Floats
+from bidwright.intervals import Z_95
 from bidwright.planning.practice.bidders import LowLevel
 from bidwright.planning.practice.cohort import Population, in_threads, split_into_cohorts
 from bidwright.planning.practice.hierarchy import Stages, Team
@@ -14,7 +15,6 @@ from bidwright.planning.practice.oracle import Oracle
 from bidwright.planning.rounds import Following, Planner, Rounds, plans_for
 
 ROUNDS = 8
-_NORMAL_95 = 1.96
 
 
 class Entrant(NamedTuple):
@@ -44,7 +44,7 @@ class Trial:
         )
         ratio = planned.sum() / unplanned.sum()
         error = (planned - ratio * unplanned).std(ddof=1) / np.sqrt(len(planned)) / unplanned.mean()
-        return Gain(float(ratio - 1), float(_NORMAL_95 * error))
+        return Gain(float(ratio - 1), float(Z_95 * error))
 
 
 def compare(
