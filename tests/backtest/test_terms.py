@@ -42,6 +42,15 @@ def test_daily_and_lifetime_budgets_hold_together(run, delay):
     assert result["auto"].share_of_optimum > 0.97
 
 
+def test_late_notices_do_not_choke_the_end_of_every_slot(run):
+    strategies = ["taa:rule=dual", "oaa:rule=auto"]
+
+    prompt, late = (run(strategies, budget=300, notice_delay=delay).strategies for delay in (0, 300))
+
+    for at_once, delayed in zip(prompt, late, strict=True):
+        assert delayed.value > 0.97 * at_once.value
+
+
 def test_a_day_of_23_hours_gets_a_whole_budget():
     start = datetime(2025, 3, 28, 23, tzinfo=UTC)
     log = pl.DataFrame(

@@ -62,8 +62,7 @@ def deliver(
                 auctions_left[some] = end - np.arange(some.start, some.stop)
             else:
                 auctions_left[some] = traffic.auctions_left(clock.times[some], allowance.until)
-        run.play(
-            run.ticks[first_ticks[stretch] : first_ticks[stretch + 1]], allowance.budget, allowance.threshold
-        )
+        ticks = run.ticks[first_ticks[stretch] : first_ticks[stretch + 1]]
+        run.play(ticks, allowance.budget, allowance.threshold, allowance.period_left - allowance.budget)
         allowed.append((start, allowance.budget, allowance.period_left))
     return run.outcome, Allowances(*np.array(allowed, np.int64).T)

@@ -21,9 +21,12 @@ from bidwright.money import MAX_CPM, NANOS_PER_CPM, NANOS_PER_UNIT
 ACCOUNT = np.dtype(
     [
         ("budget", "i8"),  # of the current period; all money is in nanos
-        ("limit", "i8"),  # what `spent` may reach in this period
+        ("beyond", "i8"),  # if that period is a slot or a step of a plan, what its flight or day has besides
+        ("aim", "i8"),  # what `spent`, with the likely cost of open bids, may reach in this period
+        ("limit", "i8"),  # what `spent` may reach even if every open bid wins
         ("spent", "i8"),  # in the whole flight, on auctions whose result has come in
         ("reserved", "i8"),  # the bids of the other auctions, any of which may have won
+        ("offered", "f8"),  # the sum of the bids that led to `spent`, if notices come late
         ("value", "f8"),  # bought
         ("settled", "i8"),  # how many auctions' results have come in
         ("opened", "i8"),  # the period's first auction
@@ -63,7 +66,8 @@ def hold_auctions(
     the win rates hear of any result.
 
     A bid is cut to the money that is neither spent nor reserved, and no winner pays more than its bid, so
-    nothing can overspend.
+    nothing can overspend. Against a slot's budget, as in the live bidder, an open bid counts only at what it
+    is likely to cost: in full, open bids would choke the end of every slot.
     """
     bidder = rule_pointer(rule), _SIMPLE_RULES.get(rule, 0), params, controller_pointer(controller)
     reports = learns and (controller is not None or len(win_rates.counts) > 0)
@@ -92,7 +96,9 @@ def hold_ticks(
     for tick in range(len(ticks)):
         opened, start, stop = ticks[tick, 0], ticks[tick, 1], ticks[tick, 2]
         if start == opened:
-            account.opened, account.limit = opened, account.spent + account.budget
+            account.opened, account.limit = opened, account.spent + account.budget + account.beyond
+            committed = account.spent + _likely_cost(account.reserved, account.spent, account.offered)
+            account.aim = min(committed + account.budget, account.limit)
         reported = account.settled
         # Constant arguments have the compiler make a copy of the loop without what they rule out. The
         # simplest rules gain most: their copies make no call, and never load the fields that they ignore.
@@ -129,20 +135,21 @@ def _hold(
     price, auctions_left, (bids, wins, wanted_cpm) = market.price_nanos, market.auctions_left, outcome
     budget, limit, threshold, opened = account.budget, account.limit, account.threshold, account.opened
     spent, reserved, bought, settled = account.spent, account.reserved, account.value, account.settled
-    cap = market.max_nanos_per_value
+    cap, aim, offered = market.max_nanos_per_value, account.aim, account.offered
     for number in range(start, stop):
         row = np.uint64(number)  # Unsigned, which spares each read a check for a negative index.
         auction = Auction(value[row], pctr[row], floor[row], first_price[row], time[row])
-        cpm = rule(auction, _progress(budget, limit - spent, number - opened, auctions_left[row]), params)
+        left = aim - spent if plain else _left(aim, limit, spent, reserved, offered)
+        cpm = rule(auction, _progress(budget, left, number - opened, auctions_left[row]), params)
         cpm = cpm if (cpm > 0) & (auction.pctr >= threshold) else 0.0
         if plain:
-            bid = min(bid_nanos(cpm), limit - spent)
+            bid = min(bid_nanos(cpm), left)
         else:
             offer = cpm
             if shades and auction.first_price:
                 offer = shaded(market.win_curves, number, win_rates, number, auction, cpm)
                 offer += market.margin_nanos / NANOS_PER_CPM * (offer > 0)
-            room = min(limit - spent - reserved, under_cap(cap, spent, bought + auction.value))
+            room = min(left, limit - spent - reserved, under_cap(cap, spent, bought + auction.value))
             bid, wanted = within_limits(cpm, offer, market.max_bid_nanos, room)
             if len(wanted_cpm):
                 wanted_cpm[row] = wanted
@@ -158,11 +165,24 @@ def _hold(
         is_last = number + 1 == len(time)
         while settled <= number and (is_last or time[settled] + market.notice_delay_s <= time[number + 1]):
             reserved -= bids[settled]
+            offered += bids[settled]
             spent += _cost(wins[settled], first_price[settled], bids[settled], price[settled])
             bought += wins[settled] * value[settled]
             settled += 1
-    account.spent, account.reserved, account.value = spent, reserved, bought
+    account.spent, account.reserved, account.offered, account.value = spent, reserved, offered, bought
     account.settled = stop if plain else settled
+
+
+@kernel
+def _left(aim: int, limit: int, spent: int, reserved: int, offered: float) -> int:
+    """What a rule is told. Open bids choke the end of a whole budget, so there it does well to run ahead."""
+    return aim - spent - (_likely_cost(reserved, spent, offered) if aim < limit else 0)
+
+
+@kernel
+def _likely_cost(reserved: int, spent: int, offered: float) -> int:
+    """Until a first result comes, every bid is expected to be paid in full."""
+    return int(reserved * (spent / offered)) if offered else reserved
 
 
 @kernel
@@ -221,7 +241,7 @@ def _progress(budget: int, left: int, auctions_seen: int, auctions_left: float) 
 @kernel
 def progress_at(market: Market, accounts: Account, row: int) -> Progress:
     account = accounts[0]
-    left = account.limit - account.spent
+    left = _left(account.aim, account.limit, account.spent, account.reserved, account.offered)
     return _progress(account.budget, left, row - account.opened, market.auctions_left[row])
 
 

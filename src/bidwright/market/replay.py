@@ -89,9 +89,12 @@ class Replay:
         """Bought, as far as the bidder has been told."""
         return float(self._accounts["value"][0])
 
-    def play(self, ticks: Integers, budget: Nanos, threshold: float = 0.0) -> None:
-        """Play the next of `self.ticks`. Each period that opens among them gets `budget`."""
-        self._accounts["budget"], self._accounts["threshold"] = budget, threshold
+    def play(self, ticks: Integers, budget: Nanos, threshold: float = 0.0, beyond: int = 0) -> None:
+        """Play the next of `self.ticks`. Each period that opens among them gets `budget`.
+
+        If that is a part of a larger budget, `beyond` is the rest, which open bids may also reserve.
+        """
+        self._accounts[["budget", "threshold", "beyond"]] = budget, threshold, beyond
         bidder = self._bidder
         if isinstance(bidder, Bidder) and is_compiled(bidder) and self._appraiser is None:
             self._hold(ticks, bidder.rule, bidder.params, bidder.controller, learns=True)
