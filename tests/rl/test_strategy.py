@@ -115,6 +115,15 @@ def test_budgets_and_both_strategies_share_one_training(policy, past, day, monke
     assert [each.name for each in result.strategies] == ["rl", "hybrid"]
 
 
+def test_the_backtests_seed_reaches_training_unless_the_strategy_has_its_own(policy, past, day, monkeypatch):
+    courses = []
+    monkeypatch.setattr(training, "learn", lambda rows, course: courses.append(course) or policy)
+
+    backtest(day, train=past, budget_share="1/8", strategies=["rl", "hybrid", "rl:seed=12"], seed=11)
+
+    assert sorted(course.seed for course in courses) == [11, 12]
+
+
 def test_bidding_with_a_saved_policy_does_not_import_jax(policy, folder):
     code = (
         "import sys, polars as pl; from bidwright.backtest import backtest;"

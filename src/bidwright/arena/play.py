@@ -1,7 +1,6 @@
 """Plays a day block by block: all advertisers price a block, in threads, and then it is settled."""
 
 import math
-import os
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from bidwright.arena.day import Day
 from bidwright.arena.rules import Rules
@@ -74,7 +74,7 @@ def play(
     standings = Standings.blank(count, len(rules.discounts))
     hall = Hall(day, rules, book, standings, *np.zeros((2, len(bidders), WINDOWS)))
 
-    threads = max(min(os.cpu_count() or 1, MAX_THREADS, len(bidders) * block // _BIDS_PER_THREAD), 1)
+    threads = max(min(pl.thread_pool_size(), MAX_THREADS, len(bidders) * block // _BIDS_PER_THREAD), 1)
     crews: list[list[Turn]] = [[] for _ in range(threads)]
     for team, ends in zip(teams, hearings, strict=True):
         for share in filter(None, (team[thread::threads] for thread in range(threads))):

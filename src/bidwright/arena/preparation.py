@@ -41,7 +41,7 @@ class DayBefore:
         times = self.sample.time
         return TrafficHistory.of(times, "UTC", np.full(len(times), self.auctions / len(times)))
 
-    def entrants(self) -> list[Entrant]:
+    def entrants(self, seed: int) -> list[Entrant]:
         """Start every competitor's strategy. Only those that need training get it."""
         entrants, size = [], 0
         needed = [each.strategy.strategy.needs_training for each in self.competitors]
@@ -49,7 +49,7 @@ class DayBefore:
         for advertiser, (name, budget, (_, strategy)) in enumerate(track(self.competitors, "Tuning")):
             try:
                 past = self._training(standings, advertiser) if standings and needed[advertiser] else None
-                bidder = strategy.start(Briefing(to_currency(budget), past=past))
+                bidder = strategy.start(Briefing(to_currency(budget), past=past, seed=seed))
             except InputError as error:
                 raise InputError(f"Advertiser {name}: {error}") from error
             size += bidder.params.nbytes if isinstance(bidder, Bidder) else 0

@@ -1,12 +1,12 @@
 """A simulated day of auctions among many advertisers, and how near it came to an equilibrium."""
 
 import functools
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import numpy as np
+import polars as pl
 
 from bidwright.arena.advertisers import AdvertiserSource, competitors
 from bidwright.arena.day import Day, flight_on
@@ -73,7 +73,7 @@ def compete(
     before = DayBefore(
         draw(for_yesterday, FIRST_DAY, min(auctions, SAMPLE)), FIRST_DAY, auctions, rules, field
     )
-    entrants = before.entrants()
+    entrants = before.entrants(seed)
     standings, multipliers = play(day, flight_on(_TODAY), before.traffic, rules, entrants, block)
 
     whole, middle = slice(0, auctions), slice(auctions // 4, auctions - auctions // 4)
@@ -106,7 +106,7 @@ def compete(
             steady_gain=steady_gain,
         )
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
+    with ThreadPoolExecutor(min(pl.thread_pool_size(), MAX_THREADS)) as pool:
         results = list(pool.map(judge, range(len(field))))
     settled = [each.settled_after for each in results if each.settled_after is not None]
     gains = [each.gain for each in results]

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from bidwright.backtest.scored import ESTIMATED, is_uncertain, is_unpriced
+from bidwright.backtest.scored import ESTIMATED
 from bidwright.backtest.stage import Stage
 from bidwright.budget import Terms
+from bidwright.market.logged_prices import is_uncertain, is_unpriced
 
 _IDLE_SHARE = 0.1
 

@@ -57,6 +57,7 @@ class Evidence:
     pctr_source: str
     value_unit: str
     notes: list[str]
+    seed: int
 
 
 def gather_evidence(
@@ -157,6 +158,7 @@ class _Inquiry:
             pctr_source=f"the {valuer.click.name} click model" if valuer else "the log's pctr column",
             value_unit="expected value" if log.has("value") else f"expected {self.sources.goal}s",
             notes=self.notes,
+            seed=self.sources.seed,
         )
 
     @cached_property

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 
 from bidwright.arrays import Floats
 from bidwright.backtest.briefing import traffic_of
-from bidwright.backtest.scored import Rules, is_uncertain, refusal_to_replay
+from bidwright.backtest.scored import Rules, refusal_to_replay
 from bidwright.backtest.sources import Goal, Sources
 from bidwright.backtest.training import PastAuctions
 from bidwright.budget import TrafficHistory
 from bidwright.errors import InputError
 from bidwright.logs import AuctionLog, LogSource, ReadOptions, ShardedLog, Workspace
 from bidwright.logs.shards import AnyLog, in_time_order
+from bidwright.market.logged_prices import is_uncertain
 
 if TYPE_CHECKING:  # Models take a second to import, so that waits until one is needed.
     from bidwright.backtest.valuation import Valuer

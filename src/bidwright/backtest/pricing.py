@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from bidwright.arrays import Floats
-from bidwright.backtest.scored import ESTIMATED, is_uncertain, known_to_lose, values
+from bidwright.backtest.scored import ESTIMATED, known_to_lose, values
 from bidwright.bidding.shading.win_curves import POINTS, WinCurves, win_curves
 from bidwright.logs import AuctionLog, ShardedLog
+from bidwright.market.logged_prices import is_uncertain
 from bidwright.money import NANOS_PER_CPM
 from bidwright.prices import PriceModel
 

@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 from bidwright.arrays import Flags, Integers
 from bidwright.backtest.basket import Basket
 from bidwright.backtest.results import Causes, OptimumResult, StrategyResult
-from bidwright.backtest.scored import ESTIMATED, is_uncertain, known_to_lose
+from bidwright.backtest.scored import ESTIMATED, known_to_lose
 from bidwright.budget import Flight
+from bidwright.intervals import Z_95
 from bidwright.logs.shards import Matches, ShardedLog
 from bidwright.market.delivery import Allowances
 from bidwright.market.exchange import Outcome, costs_nanos
+from bidwright.market.logged_prices import is_uncertain
 from bidwright.market.market import Market
 from bidwright.market.optimum import Optimum
 from bidwright.money import Nanos, cpm_to_nanos
@@ -26,7 +28,6 @@ from bidwright.money import Nanos, cpm_to_nanos
 _TIMELINE_POINTS = 193
 _SLICES = 24
 """Smoothness compares spend over this many equal runs of each period's auctions."""
-_Z_95 = 1.959964
 
 
 class Scorecard:
@@ -155,7 +156,7 @@ def poisson_interval(count: int) -> tuple[float, float]:
     def bound(events: int, z: float) -> float:
         return events * (1 - 1 / (9 * events) + z / (3 * math.sqrt(events))) ** 3
 
-    return bound(count, -_Z_95) if count else 0.0, bound(count + 1, _Z_95)
+    return bound(count, -Z_95) if count else 0.0, bound(count + 1, Z_95)
 
 
 def _ratio(top: float, bottom: float) -> float | None:

@@ -13,6 +13,7 @@ from bidwright.bidding.strategy import require_positive
 from bidwright.errors import InputError
 from bidwright.logs import ROLES, AuctionLog
 from bidwright.logs.shards import AnyLog, ShardedLog, sharded
+from bidwright.market.logged_prices import is_first_price, is_uncertain, is_unpriced, sufficient_price
 from bidwright.market.market import NO_KNOWN_PRICE, AuctionType, Market, Ties
 from bidwright.money import MAX_AMOUNT, cpm_to_nanos
 
@@ -75,7 +76,7 @@ def _market_columns(log: AuctionLog) -> dict[str, NDArray[Any]]:
         "value": values(log) if log.has("value") else None,
         "price_nanos": price_nanos(log),
         "floor_nanos": cpm_to_nanos(log.frame["floor"].to_numpy()) if log.has("floor") else None,
-        "first_price": _column(log, _first_price(log)) if log.has("auction_type") else None,
+        "first_price": _column(log, is_first_price(log)) if log.has("auction_type") else None,
         "time": seconds(log, "time"),
         "click": log.frame["click"].to_numpy() if log.has("click") else None,
         "click_time": seconds(log, "click_time") if log.has("time") else None,
@@ -84,25 +85,11 @@ def _market_columns(log: AuctionLog) -> dict[str, NDArray[Any]]:
 
 
 def price_nanos(log: AuctionLog) -> Integers:
-    """The lowest price at which the log shows that each auction could be had."""
-    price = _column(log, pl.coalesce(role for role in ("min_to_win", "price") if log.has(role)))
+    price = _column(log, sufficient_price(log))
     unknown = np.isnan(price)
     nanos = cpm_to_nanos(np.where(unknown, 0, price) if unknown.any() else price)
     nanos[unknown] = NO_KNOWN_PRICE
     return nanos
-
-
-def is_unpriced(log: AnyLog) -> pl.Expr:
-    return pl.all_horizontal(pl.col(role).is_null() for role in ("min_to_win", "price") if log.has(role))
-
-
-def is_uncertain(log: AnyLog) -> pl.Expr:
-    """Whether a row's market price is only bounded.
-
-    A lost row shows that the logged bid was too low. A first-price win shows only that it was high enough.
-    """
-    uncertain = pl.col("price").is_null() | _first_price(log)
-    return uncertain & pl.col("min_to_win").is_null() if log.has("min_to_win") else uncertain
 
 
 def known_to_lose(log: AuctionLog) -> Integers:
@@ -135,7 +122,7 @@ def hours_of_week(log: AuctionLog) -> Integers:
 def has_first_price(log: AnyLog, rules: Rules) -> bool:
     if rules.auction:
         return rules.auction == "first"
-    return log.has("auction_type") and sharded(log).count(_first_price(log)) > 0
+    return log.has("auction_type") and sharded(log).count(is_first_price(log)) > 0
 
 
 def refusal_to_replay(log: AnyLog) -> str | None:
@@ -173,10 +160,6 @@ def _value_gives_away_clicks(log: ShardedLog) -> bool:
 
 def _cost_nanos(log: AuctionLog) -> int:
     return int(cpm_to_nanos(log.frame["price"].filter(log.frame["won"]).drop_nulls().to_numpy()).sum())
-
-
-def _first_price(log: AnyLog) -> pl.Expr:
-    return pl.col("auction_type") == "first" if log.has("auction_type") else pl.lit(False)
 
 
 def _column(log: AuctionLog, expression: pl.Expr) -> Floats:

@@ -79,8 +79,10 @@ class Stage:
     def briefing(self, terms: Terms) -> Briefing:
         clock, past = self.clock, self.evidence.past
         if clock is None or clock.told:
-            return brief_by_count(self.money(terms), int(self.market.period_edges[1]), past, self.rules)
-        return brief_by_clock(clock.flight, terms, past, clock.history, self.rules)
+            briefing = brief_by_count(self.money(terms), int(self.market.period_edges[1]), past, self.rules)
+        else:
+            briefing = brief_by_clock(clock.flight, terms, past, clock.history, self.rules)
+        return replace(briefing, seed=self.evidence.seed)
 
     def play(self, bidder: Bidder | BatchBidder, terms: Terms) -> tuple[Outcome, Allowances]:
         appraiser = self.evidence.appraisers() if self.evidence.appraisers else None

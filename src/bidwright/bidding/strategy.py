@@ -59,6 +59,8 @@ class Briefing:
     past: Training | None = None
     cost_cap: float = math.inf
     """The most that a unit of value may cost on average. The market enforces it."""
+    seed: int = 0
+    """For whatever the strategy draws at random."""
 
     @property
     def training(self) -> Training:

@@ -1,14 +1,12 @@
 """How much a system differs from the baseline on the same auctions, and how much of that could be luck."""
 
 import math
-from statistics import NormalDist
 
 import numpy as np
 
 from bidwright.backtest import StrategyResult
 from bidwright.experiment.results import Change, System, Trial
-
-_Z_95 = NormalDist().inv_cdf(0.975)
+from bidwright.intervals import Z_95
 
 
 def compare(system: StrategyResult, click_model: str, baseline: StrategyResult) -> System:
@@ -51,5 +49,5 @@ def _click_error(system: StrategyResult, baseline: StrategyResult) -> float:
 
 
 def _change(ratio: float, log_error: float) -> Change:
-    spread = math.exp(_Z_95 * log_error)
+    spread = math.exp(Z_95 * log_error)
     return Change(ratio - 1, (ratio / spread - 1, ratio * spread - 1))

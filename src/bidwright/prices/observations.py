@@ -10,6 +10,7 @@ from bidwright.arrays import Flags, Floats
 from bidwright.errors import InputError
 from bidwright.logs.log import AuctionLog
 from bidwright.logs.shards import AnyLog, ShardedLog, sharded
+from bidwright.market.logged_prices import is_first_price, market_price
 from bidwright.market.market import Ties
 from bidwright.money import NANOS_PER_CPM, cpm_to_nanos
 
@@ -32,9 +33,9 @@ class Observations(NamedTuple):
     @classmethod
     def of(cls, log: AuctionLog, ties: Ties, dearest: float = np.nan) -> "Observations":
         """A loss with no bid is taken to have been dearer than any win, such as `dearest`, elsewhere."""
-        price, reported, bid = (_nanos(log, role) for role in ("price", "min_to_win", "bid"))
+        price, bid = _nanos(log, "price"), _nanos(log, "bid")
         paid_its_bid, margin = first_price(log) & ~np.isnan(price), float(ties == "lose")
-        known = np.where(np.isnan(reported), np.where(paid_its_bid, np.nan, price), reported)
+        known = _in_nanos(log.frame.with_columns(price=market_price(log))["price"])
         exact, wins = ~np.isnan(known), won(log)
         bid = np.where(paid_its_bid, price, bid)
         # To leave out a loss whose bid is not logged would make the market look cheaper than it is.
@@ -102,9 +103,7 @@ def won(log: AuctionLog) -> Flags:
 
 
 def first_price(log: AuctionLog) -> Flags:
-    if not log.has("auction_type"):
-        return np.zeros(len(log), np.bool_)
-    return (log.frame["auction_type"] == "first").to_numpy()
+    return log.where(is_first_price(log))
 
 
 def _shows_a_price(shard: AuctionLog) -> bool:
@@ -116,7 +115,9 @@ def _won_a_tie(shard: AuctionLog) -> bool:
 
 
 def _nanos(log: AuctionLog, role: str) -> Floats:
-    if not log.has(role):
-        return np.full(len(log), np.nan)
-    cpm = log.frame[role].cast(pl.Float64)
-    return np.where(cpm.is_null().to_numpy(), np.nan, cpm_to_nanos(cpm.fill_null(0).to_numpy()))
+    return _in_nanos(log.frame[role]) if log.has(role) else np.full(len(log), np.nan)
+
+
+def _in_nanos(cpm: pl.Series) -> Floats:
+    nanos = cpm_to_nanos(cpm.cast(pl.Float64).fill_null(0).to_numpy())
+    return np.where(cpm.is_null().to_numpy(), np.nan, nanos)

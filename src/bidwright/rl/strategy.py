@@ -44,10 +44,12 @@ class _WithPolicy(Strategy):
 
     policy: Policy | str | PathLike[str] | None = None
     iterations: int = ITERATIONS
-    seed: int = 0
+    seed: int | None = None
+    """Of training. None takes the briefing's."""
 
     def __post_init__(self) -> None:
-        Course(self.iterations, self.seed)  # Refuses bad settings before any log is read.
+        # Refuses bad settings before any log is read.
+        Course(self.iterations, 0 if self.seed is None else self.seed)
         if not isinstance(self.policy, Policy | None):
             object.__setattr__(self, "policy", Policy.load(str(self.policy)))
 
@@ -66,7 +68,8 @@ class Rl(_WithPolicy):
         if not isinstance(policy, Policy):
             from bidwright.rl.training import learn_once
 
-            policy = learn_once(briefing.training.rows(), Course(self.iterations, self.seed))
+            seed = briefing.seed if self.seed is None else self.seed
+            policy = learn_once(briefing.training.rows(), Course(self.iterations, seed))
         params = np.concatenate([np.zeros(_WEIGHTS), policy.weights])
         params[K] = k = best_multiplier(briefing.past) if briefing.past else 0.0
         params[_CAP] = 1000 * briefing.cost_cap

@@ -14,10 +14,11 @@ import msgspec
 import numpy as np
 
 from bidwright.arrays import Floats
-from bidwright.backtest.scored import is_uncertain, price_nanos, refusal_to_replay, seconds
+from bidwright.backtest.scored import price_nanos, refusal_to_replay, seconds
 from bidwright.errors import InputError
 from bidwright.features.history import ASSUMED_CLICK_DELAY_US
 from bidwright.logs import AuctionLog, LogSource, ReadOptions, read_log
+from bidwright.market.logged_prices import is_uncertain
 from bidwright.money import cpm_to_nanos
 from bidwright.progress import track
 from bidwright.serve.client import Client
