@@ -13,7 +13,7 @@ from xopen import xopen
 
 from bidwright.errors import InputError
 from bidwright.logs import ReadOptions, read, read_log
-from bidwright.logs.tables import streams
+from bidwright.logs.tables import streams, workbook
 
 CLEAN = """\
 time,auction_id,price,click,pctr,city,size,usertag
@@ -125,6 +125,20 @@ def test_a_json_key_may_first_appear_on_the_last_line(write):
     assert read_log(path).frame.tail(2).rows() == [(False, None, "1", None), (True, 2.5, "1.5", "a,b")]
 
 
+def test_a_json_key_may_change_its_type_in_a_later_block(write, monkeypatch):
+    monkeypatch.setattr(streams, "BLOCK_BYTES", 10_000)
+    path = write(
+        '{"price": 1, "a": null}\n' * 1000 + '{"price": "2.5", "a": [1, 2], "b": {"c": 1}}\n', "a.jsonl"
+    )
+    assert read_log(path).frame.tail(2).rows() == [(True, 1, None, None), (True, 2.5, "1,2", '{"c": 1}')]
+
+
+def test_a_json_array(write):
+    assert_frame_equal(
+        read_log(write(EXPECTED.write_json().replace(',"', ',\n"'), "log.json")).frame, EXPECTED
+    )
+
+
 def test_a_workbook(tmp_path):
     book = openpyxl.Workbook()
     for row in [["March report"], [], EXPECTED.columns]:
@@ -166,6 +180,10 @@ def test_a_workbook(tmp_path):
         ("log.tsv", 'price\tua\n1\t"a\n2\tb\n3\tc"\n', "line 2: a quote opens here"),
         ("log.csv", "price,*\n1,a\n", "cannot be used"),
         ("log.jsonl", "{}\n", "no columns"),
+        ("log.json", '[{"price": 1}, ', "not one whole JSON array"),
+        ("log.jsonl", '{"a":' * 50_000 + "1" + "}" * 50_000, "levels deep"),
+        ("log.jsonl", "".join(f'{{"id{n}":1}}\n' for n in range(50_000)), "different keys"),
+        ("log.csv", "price," + ",".join(f"f{n}" for n in range(10_000)), "10,001 columns"),
         ("log.csv", "0,70,0.1\n1,20,0.2\n", "no header"),
         ("log.csv", "campaign,price\na,1\nTotal,1\n", "row of totals"),
         ("log.csv", "price,City,city\n1,a,b\n", "more than one column named `city`"),
@@ -176,6 +194,27 @@ def test_a_workbook(tmp_path):
 def test_broken_files_are_refused(write, name, contents, cause):
     with pytest.raises(InputError, match=f"{name}.*{cause}"):
         read_log(write(contents, name))
+
+
+def test_a_workbook_past_the_limits_is_refused(tmp_path, monkeypatch):
+    book = openpyxl.Workbook()
+    book.active.append(["price", *["x" * 100 + str(n) for n in range(1000)]])
+    book.active["A1000000"] = 1
+    book.save(path := tmp_path / "log.xlsx")
+    with pytest.raises(InputError, match="spans over 50,000,000 cells"):
+        read_log(path)
+    monkeypatch.setattr(workbook, "MAX_WHOLE_BYTES", 100_000)
+    with pytest.raises(InputError, match="unpacks to over"):
+        read_log(path)
+    monkeypatch.setattr(streams, "MAX_WHOLE_BYTES", 1000)
+    with pytest.raises(InputError, match="a form that is read whole"):
+        read_log(path)
+
+
+def test_five_hundred_features_under_a_title(write):
+    frame = pl.DataFrame({"price": [1.5, 2.5], **{f"f{n}": [f"a{n}", f"b{n}"] for n in range(500)}})
+    text = "Report" + ";" * 500 + "\n" + frame.write_csv(separator=";", decimal_comma=True)
+    assert_frame_equal(read_log(write(text)).frame.drop("won"), frame)
 
 
 def test_a_file_that_may_be_cut_in_its_last_value_is_noted(write):

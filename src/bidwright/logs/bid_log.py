@@ -1,4 +1,4 @@
-"""The live bidder's log: a folder of bids and of the notices about them, joined when it is read.
+"""The live bidder's log: a folder of bids and of the notices about them, which `bid_table` joins.
 
 A worker appends rows to a spool of JSON lines, and later turns that into a Parquet file of the same name.
 """
@@ -19,10 +19,6 @@ VERSION = 1
 MARKER = "bid-log.json"
 
 _NUMBERS = {"bids": ("time", "floor", "bid", "pctr"), "notices": ("time", "price", "min_to_win")}
-_NO_NOTICES = pl.LazyFrame(
-    schema=dict.fromkeys(("auction_id", "kind", "flag"), pl.String)
-    | dict.fromkeys(_NUMBERS["notices"], pl.Float64)
-)
 
 
 class _Marker(msgspec.Struct):
@@ -41,45 +37,6 @@ def open_bid_log(folder: Path) -> None:
     _check_version(folder)
 
 
-def scan_bid_log(folder: Path) -> pl.LazyFrame:
-    """A row for each bid. It was won if it was billed, and a notice counts once however often it came."""
-    _check_version(folder)
-    if (bids := _scan(folder, "bids")) is None:
-        raise InputError(f"{folder} holds no bids yet. Send the bidder some requests first.")
-    notices = _scan(folder, "notices")
-    if notices is None:
-        notices = _NO_NOTICES
-
-    def first(column: str, kind: str) -> pl.Expr:
-        return pl.when(pl.col("kind") == kind).then(column).min()
-
-    outcomes = notices.group_by("auction_id").agg(
-        price=first("price", "bill"),
-        min_to_win=pl.col("min_to_win").min(),
-        # A bid that won but was never shown, or lost for another reason, was not too low.
-        priced_out=~((pl.col("kind") == "win") | (pl.col("flag") == "not_on_price")).any(),
-        click_time=first("time", "click"),
-        conversion_time=first("time", "conversion"),
-    )
-    won = pl.col("price").is_not_null()
-    events = pl.when(won).then(pl.col("click_time", "conversion_time"))
-    return (
-        bids.join(outcomes, on="auction_id", how="left", maintain_order="left")
-        .with_columns(
-            events.name.keep(), won=won, bid=pl.when(won | pl.col("priced_out").fill_null(True)).then("bid")
-        )
-        .drop("priced_out")
-        .with_columns(
-            (pl.col("time", "click_time", "conversion_time") * 1e6)
-            .round()
-            .cast(pl.Int64)
-            .cast(pl.Datetime("us", "UTC")),
-            click=pl.col("click_time").is_not_null(),
-            conversion=pl.col("conversion_time").is_not_null(),
-        )
-    )
-
-
 def compact(spool: Path) -> None:
     """Works in the caller's thread alone, whose priority the caller can lower."""
     if (rows := _read_spool(spool)) is not None:
@@ -88,18 +45,20 @@ def compact(spool: Path) -> None:
     spool.unlink()
 
 
-def _scan(folder: Path, kind: str) -> pl.LazyFrame | None:
-    """Spools go first, so one that is compacted meanwhile is read once: as a spool, or as Parquet."""
+def scan_files(folder: Path, kind: str) -> list[pl.LazyFrame]:
+    """Each file of `bids` or `notices`, in order.
+
+    Spools go first, so one that is compacted meanwhile is read once: as a spool, or as Parquet.
+    """
+    _check_version(folder)
     parts: dict[str, pl.LazyFrame] = {}
     for spool in list(folder.glob(f"{kind}-*.jsonl")):
         with suppress(FileNotFoundError):
             if (rows := _read_spool(spool)) is not None:
                 parts[spool.stem] = pl.DataFrame(rows).lazy()
     parts |= {file.stem: pl.scan_parquet(file, glob=False) for file in folder.glob(f"{kind}-*.parquet")}
-    if not parts:
-        return None
-    rows = pl.concat([parts[name] for name in sorted(parts)], how="diagonal_relaxed")
-    return rows.with_columns(pl.exclude(_NUMBERS[kind]).cast(pl.String).replace("", None))
+    text = pl.exclude(_NUMBERS[kind]).cast(pl.String).replace("", None)
+    return [parts[name].with_columns(text) for name in sorted(parts)]
 
 
 def _read_spool(spool: Path) -> pa.Table | None:

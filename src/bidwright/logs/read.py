@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 from bidwright.errors import InputError
-from bidwright.logs.bid_log import MARKER, scan_bid_log
+from bidwright.logs.bid_log import MARKER
+from bidwright.logs.bid_table import BidTable
 from bidwright.logs.events import EVENT_ROLES, JOIN_ROLES, join_raw_files
 from bidwright.logs.ipinyou import recognise
 from bidwright.logs.log import AuctionLog
@@ -19,7 +20,6 @@ from bidwright.logs.roles import ROLE_NAMES, ROLES, Assignment, assign, role_nam
 from bidwright.logs.shards import ShardedLog, Workspace, sharded
 from bidwright.logs.tables import Table, TableSource, name_key, open_tables
 from bidwright.logs.tables.files import files_of
-from bidwright.logs.tables.frames import FrameTable
 from bidwright.logs.tables.opening import open_file
 from bidwright.stores import Location, locate
 
@@ -142,7 +142,7 @@ def _open_bid_log(folder: Location) -> Table:
         raise InputError(
             f"{folder} is a bid log, which is read from disk. Download it, or `convert` it first."
         )
-    return FrameTable(scan_bid_log(folder), str(folder), "bid log")
+    return BidTable(folder)
 
 
 def _check_named_columns(tables: Sequence[Table], options: ReadOptions) -> None:

@@ -28,7 +28,7 @@ class FrameTable(Table):
         self.format = format
         self.size_bytes = size_bytes
         self._frame = frame
-        with _failures_explained(name):
+        with failures_explained(name):
             self._schema = frame.collect_schema()
         # pandas saves its index under such a name.
         self.columns: Sequence[str] = [
@@ -37,7 +37,7 @@ class FrameTable(Table):
 
     def pieces(self, types: Types, workspace: Workspace) -> list[Piece]:
         plan, most = self._plan(types), workspace.shard_rows(len(types))
-        with _failures_explained(self.name):
+        with failures_explained(self.name):
             if isinstance(self._frame, pl.DataFrame):
                 frame = plan.collect(engine="in-memory")
                 return _sliced(Piece(Rows(frame.clear(), self.name), Segment.of(frame)), most)
@@ -54,7 +54,7 @@ class FrameTable(Table):
 @dataclass(frozen=True)
 class _ParquetPiece(Piece):
     def load(self) -> Rows:
-        with _failures_explained(self.outline.name):
+        with failures_explained(self.outline.name):
             frame = self.segment.layers[0].cells.lazy().collect()
         return replace(self.outline, frame=frame)
 
@@ -69,14 +69,14 @@ class ParquetTable(FrameTable):
         else:
             frame = pl.scan_parquet(str(path) if isinstance(path, Url) else path.absolute(), glob=False)
         super().__init__(frame, str(path), "Parquet")
-        with _failures_explained(self.name):
+        with failures_explained(self.name):
             self._height: int = frame.select(pl.len()).collect().item()
         self.size_bytes = self._height * len(self._schema) * _CELL_BYTES
         self._near = not (source.compressed or isinstance(path, Url))
 
     def pieces(self, types: Types, workspace: Workspace) -> list[Piece]:
         plan, most = self._plan(types), workspace.shard_rows(len(types))
-        with _failures_explained(self.name):
+        with failures_explained(self.name):
             empty = pl.DataFrame(schema=plan.collect_schema())
         whole = Segment(self._height, (Layer(plan, tuple(types)),))
         return _sliced(_ParquetPiece(Rows(empty, self.name), whole, self._near), most)
@@ -95,7 +95,7 @@ def _sliced(whole: Piece, most: int) -> list[Piece]:
 
 
 @contextmanager
-def _failures_explained(name: str) -> Iterator[None]:
+def failures_explained(name: str) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, OSError) as error:

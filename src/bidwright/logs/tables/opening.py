@@ -13,7 +13,7 @@ from bidwright.logs.tables.delimited import DelimitedTable
 from bidwright.logs.tables.dialect import read_dialect
 from bidwright.logs.tables.files import find_files
 from bidwright.logs.tables.frames import FrameTable, ParquetTable
-from bidwright.logs.tables.json_lines import JsonLinesTable
+from bidwright.logs.tables.json_lines import JsonLinesTable, array_as_lines
 from bidwright.logs.tables.streams import Source, to_text
 from bidwright.logs.tables.table import Table, plain_name
 from bidwright.logs.tables.workbook import sheet_as_csv
@@ -83,6 +83,8 @@ def _by_format(path: Location, known: Collection[str], fixed_forms: FixedForms |
             raise InputError(f"{path} is a zip archive. Unpack it first.")
         sheet = Source(path, sheet_as_csv(source))
         return _delimited(sheet, sheet.head(), known, "Excel workbook")
+    if head.lstrip().startswith(b"[") and source.suffix == ".json":
+        return JsonLinesTable(Source(path, array_as_lines(source)))
     if head.lstrip().startswith(b"{") or source.suffix in (".json", ".jsonl", ".ndjson"):
         return JsonLinesTable(source)
     if fixed_forms and (table := fixed_forms(source, head)):
