@@ -1,6 +1,7 @@
 """Temporary space on disk, under TMPDIR, that is given back however a run ends."""
 
 import shutil
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -28,6 +29,16 @@ def scratch_folder() -> Iterator[Path]:
             if _take(lock):
                 Path(lock.name).rename(Path(name) / _LOCK)
             yield Path(name)
+
+
+def unwind_on_sigterm() -> None:
+    """Make SIGTERM leave every `with` block, as Ctrl-C does. A second one ends the process at once."""
+
+    def unwind(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        sys.exit(128 + number)
+
+    signal.signal(signal.SIGTERM, unwind)
 
 
 @contextmanager

@@ -30,6 +30,7 @@ from bidwright.cli.train import train
 from bidwright.cli.train_planner import train_planner
 from bidwright.cli.train_policy import train_policy
 from bidwright.errors import InputError
+from bidwright.scratch import unwind_on_sigterm
 
 _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Try it": [demo, simulate],
@@ -53,6 +54,7 @@ for panel, commands in _COMMANDS.items():
 
 
 def main() -> None:
+    unwind_on_sigterm()
     try:
         app()
     except InputError as error:
