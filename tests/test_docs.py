@@ -3,7 +3,7 @@
 | Block | Is |
 |---|---|
 | `sh`, `python` | Run in the page's order, in a folder that holds what `files` makes |
-| The same, under `<!-- not run: WHY -->` | Not run. Its `bidwright` commands must still exist, with their options |
+| The same, under `<!-- not run: WHY -->` | Not run, but its commands, options and imports must exist |
 | `text` | What the block before it printed, or a part of that |
 | `toml` | Loaded as a bidder's config, or as a part of one |
 """
@@ -148,7 +148,9 @@ def test_configs_load(page, tmp_path):
     for block in blocks(page):
         if block.language == "toml":
             config = tmp_path / "bidder.toml"
-            config.write_text(block.code + ("" if "[campaigns." in block.code else A_CAMPAIGN), encoding="utf-8")
+            config.write_text(
+                block.code + ("" if "[campaigns." in block.code else A_CAMPAIGN), encoding="utf-8"
+            )
             assert load_config(config).campaigns
 
 
@@ -164,6 +166,13 @@ def test_commands_that_are_named_exist_with_their_options(page):
             command = CLI.commands[found[1]] if found[1] else CLI
             known = {"--help"} | {name for p in command.params for name in p.opts + p.secondary_opts}
             assert set(re.findall(r" (--[\w-]+)", " " + found[2].split(" #")[0])) <= known, line
+
+
+@each_page
+def test_imports_of_examples_that_are_not_run_exist(page):
+    for block in blocks(page):
+        if block.language == "python" and not block.runs:
+            exec("\n".join(re.findall(r"^from bidwright.*", block.code, re.MULTILINE)), {})
 
 
 def anchors(page):

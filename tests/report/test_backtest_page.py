@@ -19,7 +19,7 @@ def test_shows_the_results_and_draws_every_plot_offline(open_page, tmp_path):
 
     page = open_page(tmp_path / "report.html")
 
-    best = page.locator("tr.best").first.locator("td").all_inner_texts()
+    best = page.locator("tbody tr").first.locator("td").all_inner_texts()
     assert best[:2] == [result.best.name, number(result.best.value)]
     assert page.locator(".js-plotly-plot:has(.trace)").count() == 1 + 2 * 4
     drawn_spend = page.evaluate("document.querySelectorAll('.js-plotly-plot')[1].data[0].y.at(-1)")

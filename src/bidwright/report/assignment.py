@@ -35,7 +35,7 @@ def print_assignment(result: Summary) -> None:
     hidden = len(result.campaigns) - _CAMPAIGNS_IN_A_TERMINAL
     blocks: list[str | Table] = [
         f"{title(result)}\n{verdict(result)}\n",
-        terminal_table(campaigns),
+        terminal_table(campaigns, text_columns=2),
         f"And {hidden:,} smaller campaigns: see --report or --json.\n" * (hidden > 0) + f"\n{VALUES}\n",
         terminal_table(method_table(result)),
         f"\n{MEASURES}",

@@ -46,7 +46,8 @@ def _bars(
 
 
 def _correlation(result: Summary) -> go.Figure:
-    shown = words.largest(result, _CAMPAIGNS_IN_THE_MAP)
+    """A campaign that values all users alike has no correlations, and is left out."""
+    shown = [at for at in words.largest(result, _CAMPAIGNS_IN_THE_MAP) if result.correlation[at][at]]
     names = [label(result.campaigns[at].campaign) for at in shown]
     heatmap = go.Heatmap(
         x=names,

@@ -122,5 +122,5 @@ def verdict(result: Backtest, run: BudgetRun) -> str:
         within_noise = luckiest.clicks <= best.clicks_interval[1]
         reading = "within chance" if within_noise else "beyond its interval: check the click probabilities"
         score = f"{luckiest.clicks:,} to {best.clicks:,}"
-        text += f" {luckiest.name} got more actual clicks ({score}), which is {reading}."
+        text += f" But {luckiest.name} got more actual clicks ({score}), which is {reading}."
     return text

@@ -1,6 +1,5 @@
 """A backtest as one HTML page."""
 
-from datetime import datetime
 from itertools import cycle
 from os import PathLike
 
@@ -9,9 +8,9 @@ import plotly.graph_objects as go
 from bidwright.backtest import Backtest, BudgetRun
 from bidwright.report import backtest as words
 from bidwright.report.page import PALETTE, label, write_page
+from bidwright.report.plots import causes_plot, wall_clock
 
 _OPTIMUM_LINE = {"color": "#1d2733", "dash": "dot", "width": 1.5}
-_CAUSE_COLOURS = ("#d1392e", "#f09a8c", "#7a5bd1", "#e0b000", "#8fa3b8", "#1a9e77")
 
 
 def write_backtest_page(result: Backtest, path: str | PathLike[str]) -> None:
@@ -28,8 +27,7 @@ def write_backtest_page(result: Backtest, path: str | PathLike[str]) -> None:
 
 
 def _over_time(result: Backtest, run: BudgetRun, curve: str, title: str) -> go.Figure:
-    # Plotly has no time zones, so it gets the flight's own wall clock.
-    x = [point.replace(tzinfo=None) if isinstance(point, datetime) else point for point in result.timeline]
+    x = wall_clock(result.timeline)
     figure = go.Figure()
     for strategy, colour in zip(run.strategies, cycle(PALETTE)):
         line = {"color": colour, "width": 3 if strategy is run.best else 1.5}
@@ -42,32 +40,14 @@ def _over_time(result: Backtest, run: BudgetRun, curve: str, title: str) -> go.F
 
 
 def _lost_clicks(run: BudgetRun) -> go.Figure:
-    bought = go.Bar(name="Bought", x=[s.clicks for s in words.ranked(run)], marker_color=PALETTE[0])
-    return _stacked(run, "lost_clicks", "Clicks in the log", bought)
+    names, bought, lost = zip(*((s.name, s.clicks, s.lost_clicks) for s in words.ranked(run)), strict=True)
+    return causes_plot(names, "Bought", bought, lost, "Clicks in the log")
 
 
 def _missed_value(result: Backtest, run: BudgetRun) -> go.Figure:
-    instead = go.Bar(
-        name="Bought instead", x=[-s.other_value for s in words.ranked(run)], marker_color=PALETTE[0]
-    )
-    return _stacked(run, "missed_value", result.value_unit.capitalize(), instead)
-
-
-def _stacked(run: BudgetRun, field: str, title: str, first: go.Bar) -> go.Figure:
-    strategies = words.ranked(run)
-    figure = go.Figure([first])
-    for (cause, name), colour in zip(words.CAUSES.items(), _CAUSE_COLOURS, strict=True):
-        amounts = [getattr(getattr(strategy, field), cause) for strategy in strategies]
-        if any(amounts):
-            figure.add_bar(name=name, x=amounts, marker_color=colour)
-    figure.update_traces(y=[label(strategy.name) for strategy in strategies], orientation="h")
-    return figure.update_layout(
-        barmode="relative",
-        height=130 + 30 * len(strategies),
-        legend_traceorder="normal",
-        xaxis_title=title,
-        yaxis={"autorange": "reversed", "type": "category", "ticksuffix": " "},
-    )
+    rows = ((s.name, -s.other_value, s.missed_value) for s in words.ranked(run))
+    names, instead, missed = zip(*rows, strict=True)
+    return causes_plot(names, "Bought instead", instead, missed, result.value_unit.capitalize())
 
 
 def _by_budget(result: Backtest) -> go.Figure:

@@ -10,8 +10,9 @@ import plotly.graph_objects as go
 from bidwright.arena import AdvertiserResult, Competition
 from bidwright.report import competition as words
 from bidwright.report.page import PALETTE, label, write_page
+from bidwright.report.plots import GUIDE
 
-_LOG_AXIS: dict[str, object] = {"type": "log", "tickformat": ",.4~r", "dtick": "D2"}
+_LOG_AXIS: dict[str, object] = {"type": "log", "tickformat": ",.4~r"}
 
 
 def write_competition_page(result: Competition, path: str | PathLike[str]) -> None:
@@ -44,7 +45,7 @@ def _multipliers(result: Competition) -> go.Figure:
             opacity=0.6,
             line={"color": colour, "width": 1},
         )
-    yaxis: dict[str, object] = {"title": "CPM per unit of pCTR"} | _LOG_AXIS
+    yaxis: dict[str, object] = {"title": "CPM per unit of pCTR", "dtick": "D2"} | _LOG_AXIS
     # Those that run dry fall towards 0, which would flatten everyone else.
     if levels := [each.best_multiplier for each in result.advertisers if each.best_multiplier]:
         yaxis["range"] = np.log10([min(levels) / 3, max(levels) * 3]).tolist()
@@ -81,9 +82,7 @@ def _lorenz(result: Competition) -> go.Figure:
     for name, amounts in (("Impressions", impressions), ("Per unit of budget", impressions / budgets)):
         held = np.cumulative_sum(np.sort(amounts), include_initial=True) / (amounts.sum() or 1)
         figure.add_scatter(x=np.linspace(0, 1, len(held)), y=held, name=name, mode="lines")
-    figure.add_scatter(
-        x=[0, 1], y=[0, 1], name="Even", mode="lines", line={"color": "#8fa3b8", "dash": "dot"}
-    )
+    figure.add_scatter(x=[0, 1], y=[0, 1], name="Even", mode="lines", line=GUIDE)
     return figure.update_layout(
         xaxis={"title": "Advertisers, from those with the least", "tickformat": ".0%"},
         yaxis={"title": "Their share", "tickformat": ".0%"},

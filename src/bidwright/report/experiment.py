@@ -56,7 +56,7 @@ def sections(result: Experiment) -> list[Section]:
     best = result.best_fixed_bid
     by_model = f"Click probabilities come from {result.bidding_model}."
     systems = (
-        "Changes against Lin with logistic regression, tuned on the training days, with 95% intervals. "
+        "Changes against linear with logistic regression, tuned on the training days, with 95% intervals. "
         "The published changes are against methods that their authors do not name."
     )
     found = [
@@ -221,8 +221,8 @@ def _beside(cells: Cells, figures: Mapping[str, Mapping[str, float]]) -> Cells:
 
 
 def _interval(change: Change | None) -> str:
-    return "{:+.0%} to {:+.0%}".format(*change.interval) if change else _signed(None)
+    return "{:+z.0%} to {:+z.0%}".format(*change.interval) if change else _signed(None)
 
 
 def _signed(share: float | None) -> str:
-    return percent(None) if share is None else f"{share:+.1%}"
+    return percent(None) if share is None else f"{share:+z.1%}"

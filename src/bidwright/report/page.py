@@ -14,6 +14,13 @@ from bidwright.report import figures
 
 PALETTE = ("#0b62c4", "#e07b00", "#1a9e77", "#c2478f", "#7a5bd1", "#8c6d31", "#3fb0d9", "#d1392e")
 
+_AXIS = {
+    "automargin": True,
+    "gridcolor": "#e6eaef",
+    "zerolinecolor": "#c5ccd6",
+    "ticklabelstandoff": 5,
+    "title": {"font": {"size": 13}, "standoff": 10},
+}
 _LAYOUT = go.Layout(
     colorway=PALETTE,
     font={"family": "system-ui, sans-serif", "size": 13, "color": "#1d2733"},
@@ -21,8 +28,8 @@ _LAYOUT = go.Layout(
     margin={"l": 10, "r": 10, "t": 10, "b": 10},
     legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
     plot_bgcolor="white",
-    xaxis={"automargin": True, "gridcolor": "#e6eaef", "zerolinecolor": "#c5ccd6"},
-    yaxis={"automargin": True, "gridcolor": "#e6eaef", "zerolinecolor": "#c5ccd6"},
+    xaxis=_AXIS,
+    yaxis=_AXIS,
 )
 
 
