@@ -175,6 +175,7 @@ def test_a_workbook(tmp_path):
         ("log.csv", CLEAN.encode("latin-1"), "line 2: this is not UTF-8"),
         ("log.csv", b"price,city\n" + b"1,Bonn\n" * 5000 + b"1,K\xf6ln\n", "line 5002: this is not UTF-8"),
         ("log.csv", CLEAN.encode("utf-16")[:-1], "cut short"),
+        ("log.txt", "price\tclick\n1.500\t0\n".encode("utf-16"), "decimals or thousands"),
         ("log.xls", b"\xd0\xcf\x11\xe0", "old .xls workbook"),
         ("log.csv", "campaign;price\na;1.500\nb;70\n", "decimals or thousands"),
         ("log.tsv", 'price\tua\n1\t"a\n2\tb\n3\tc"\n', "line 2: a quote opens here"),
@@ -194,6 +195,15 @@ def test_a_workbook(tmp_path):
 def test_broken_files_are_refused(write, name, contents, cause):
     with pytest.raises(InputError, match=f"{name}.*{cause}"):
         read_log(write(contents, name))
+
+
+def test_formulas_that_were_never_worked_out_are_not_empty_cells(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["price", "click"], ["=1+1", 0]]:
+        book.active.append(row)
+    book.save(tmp_path / "log.xlsx")
+    with pytest.raises(InputError, match="formulas with no saved values"):
+        read_log(tmp_path / "log.xlsx")
 
 
 def test_a_workbook_past_the_limits_is_refused(tmp_path, monkeypatch):

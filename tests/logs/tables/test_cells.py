@@ -35,6 +35,9 @@ def rows(cells, **details):
         "13 Mar 2024 14:05",
         "Wed, 13 Mar 2024 14:05:00 GMT",
         "March 13, 2024, 2:05 PM",
+        "13-Mar-24 2:05 p.m.",
+        "Wed Mar 13 14:05:00 UTC 2024",
+        "13/Mar/2024:15:05:00 +0100",
         "20240313140500000",
         "20240313140500",
         "202403131405",
@@ -87,6 +90,7 @@ def test_one_row_settles_the_order_of_day_and_month(telling, month):
         (["10:00:00"], "not a whole date"),
         (["March 2024"], "not a whole date"),
         (["2024-03-13 10:00 EST"], "zone is not understood"),
+        (["1.71034E+12"], "a spreadsheet has rounded"),
         (["45364.5"], "format the column as dates"),
         ([1710338700, 1710338700_000], "row 2.*like the others"),
         (["20240313140500000", "2024031314050"], "row 2"),
@@ -139,8 +143,8 @@ def test_unclear_numbers_are_refused(cells, cause):
 
 
 def test_spellings_of_flags():
-    cells = ["1", "TRUE", " yes", "Y", "1.0", "1,0", "0", "False", "no", None]
-    assert to_flags(rows(cells), "x").to_list() == [True] * 6 + [False] * 3 + [None]
+    cells = ["1", "TRUE", " yes", "WAHR", "Y", "1.0", "1,0", "0", "False", "no", None]
+    assert to_flags(rows(cells), "x").to_list() == [True] * 7 + [False] * 3 + [None]
 
 
 @pytest.mark.parametrize("cell", [2, -1, 0.5, float("nan"), "maybe", "257"])

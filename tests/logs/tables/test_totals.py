@@ -36,6 +36,8 @@ def test_totals_are_found_under_a_wide_table(write):
     ("text", "last"),
     [
         (BODY + "Total,5\nEsso,0\nTotal,305.8\n", "Total"),
+        (BODY + "Esso,1\n,5\n", None),
+        ("id,campaign,budget\n1,a,1\n2,b,2\n5,Total,9\n", "Total"),
         (BODY + "Total Wine,300.8\n", "Total Wine"),
         ("user,campaign\nann,shoes\nsum,sofas\n", "sofas"),
     ],
@@ -45,6 +47,21 @@ def test_a_name_that_only_looks_like_totals_is_data(write, text, last):
     assert (rows.frame.height, rows.frame["campaign"][-1], rows.notes) == (text.count("\n") - 1, last, ())
 
 
-def test_a_total_that_is_no_sum_is_refused(write):
-    with pytest.raises(InputError, match=r"row of totals \('Total'\).*move it up if it is data"):
-        read(write(BODY + "Total,150\n"))
+@pytest.mark.parametrize("rest", ["Total,150\n", "Subtotal,300.8\nEsso,1\nSubtotal,1\n"])
+def test_a_total_that_is_no_sum_is_refused(write, rest):
+    with pytest.raises(InputError, match=r"row of totals \('(Subt|T)otal'\).*if it is data"):
+        read(write(BODY + rest))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "campaign,budget\nTotal,7\na,1\nb,2\nc,4\n",
+        "campaign,budget\na,1\nb,2\nc,4\n,7\n",
+        "id,campaign,budget\n1,a,1\n2,b,2\n3,c,4\n4,Total,7\n",
+    ],
+)
+def test_totals_on_top_or_with_no_label_first(write, text):
+    rows = read(write(text))
+    assert rows.frame["campaign"].to_list() == ["a", "b", "c"]
+    assert rows.place(0).endswith("(line 3)" if "\nTotal" in text else "(line 2)")

@@ -19,7 +19,7 @@ from bidwright.logs.tables.streams import Source, Stream, to_text
 from bidwright.logs.tables.survey import survey
 from bidwright.logs.tables.table import Piece, Rows, Table, Types, in_pieces, missing_as_null
 from bidwright.logs.tables.times import from_regular_iso
-from bidwright.logs.tables.totals import holds_totals, split_footer
+from bidwright.logs.tables.totals import Split, are_totals, split_end, split_top
 from bidwright.logs.tables.untidy import parse_untidy
 
 T = TypeVar("T")
@@ -73,7 +73,7 @@ class DelimitedTable(Table):
         return rows
 
     def _read(self, types: Types, *, body_only: bool = False) -> Iterator[Rows]:
-        """The rows of each block. `body_only` leaves out closing rows that may be totals, unexamined."""
+        """The rows of each block. `body_only` leaves out rows that may be totals, unexamined."""
         line, rest, last = self._dialect.skip_lines + 1, b"", False
         lines: Sequence[int]
         with self._source.open() as stream, ThreadPoolExecutor(_BLOCKS_AT_ONCE) as pool:
@@ -95,23 +95,34 @@ class DelimitedTable(Table):
             yield Rows(pl.DataFrame(schema=types), self.name, (), self._dialect.decimals)
 
     def _blocks(self, stream: Stream, *, body_only: bool) -> Iterator[tuple[bytes, bool, tuple[str, ...]]]:
-        """Each block below the header, whether it is the last, and if so the notes on how the file ends."""
-        block = self._skip_header(stream) + stream.block()
+        """Each block below the header, whether it is the last, and if so the notes on the file."""
+        notes: list[str] = []
+
+        def without_totals(block: bytes, split: Split, where: str) -> bytes:
+            body, suspects = split(block, self._dialect)
+            if not (suspects and (body_only or are_totals(suspects, partial(self._read, body_only=True)))):
+                return block
+            rows = (
+                f"{len(suspects)} rows of totals, which are" if suspects[1:] else "a row of totals, which is"
+            )
+            notes.append(f"{self.name} {where} with {rows} left out.")
+            return body
+
+        if not (block := self._skip_header(stream) + stream.block()):
+            return
+        block = without_totals(block, split_top, "starts")
         while following := stream.block():
             if stream.is_short(following):  # Totals, and blank rows under them, must be seen together.
                 block += following
             else:
                 yield block, False, ()
                 block = following
-        if not block:
-            return
-        body, footer = split_footer(block, self._dialect)
-        if footer and (body_only or holds_totals(footer, partial(self._read, body_only=True))):
-            which = f"{len(footer)} rows of totals, which are" if footer[1:] else "a row of totals, which is"
-            yield body, True, (f"{self.name} ends with {which} left out.",)
-        else:
-            note = f"{self.name} ends without a line break. If it was cut short, its last value may be too."
-            yield block, True, () if block.endswith((b"\n", b"\r")) else (note,)
+        block = without_totals(block, split_end, "ends")
+        if block and not block.endswith((b"\n", b"\r")):
+            notes.append(
+                f"{self.name} ends without a line break. If it was cut short, its last value may be too."
+            )
+        yield block, True, tuple(notes)
 
     def _skip_header(self, stream: Stream) -> bytes:
         """Pass over the header and title, and return whatever else was read with them."""

@@ -5,7 +5,10 @@ import polars as pl
 from bidwright.logs.tables.decimals import Decimals
 from bidwright.logs.tables.table import Rows
 
-_FLAGS = dict.fromkeys(["true", "t", "yes", "y"], "1") | dict.fromkeys(["false", "f", "no", "n"], "0")
+# A spreadsheet saves TRUE and FALSE in its own language.
+_TRUE = ("true", "t", "yes", "y", "wahr", "ja", "vrai", "oui", "verdadero", "verdadeiro", "vero", "waar")
+_FALSE = ("false", "f", "no", "n", "falsch", "nein", "faux", "non", "falso", "onwaar")
+_FLAGS = dict.fromkeys(_TRUE, "1") | dict.fromkeys(_FALSE, "0")
 _MAX_SHAPES = 1000
 _IN_DOUBT = {Decimals.USUAL: ",", Decimals.UNKNOWN: "[,.]"}
 _CURRENCY = "[$€£¥₹]"

@@ -3,12 +3,14 @@
 import csv
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import polars as pl
 
 from bidwright.errors import InputError
+from bidwright.logs.tables.decimals import Decimals
 from bidwright.logs.tables.delimited import DelimitedTable
 from bidwright.logs.tables.dialect import read_dialect
 from bidwright.logs.tables.files import find_files
@@ -96,9 +98,14 @@ def _delimited(source: Source, head: bytes, known: Collection[str], format: str 
     name = str(source.path)
     separator = "\t" if source.suffix in (".tsv", ".txt") else ","
     try:
-        return DelimitedTable(source, read_dialect(to_text(head, name), name, separator, known), format)
+        dialect = read_dialect(to_text(head, name), name, separator, known)
     except csv.Error as error:
         raise InputError(f"{name} is not a table ({error}). Save it as CSV or Parquet.") from error
+    if source.encoding != "utf-8" and dialect.decimals is Decimals.USUAL:
+        dialect = replace(
+            dialect, decimals=Decimals.UNKNOWN
+        )  # Excel saves UTF-16 with tabs in every country.
+    return DelimitedTable(source, dialect, format)
 
 
 def _to_polars(frame: pl.DataFrame | pl.LazyFrame | ArrowStream) -> pl.DataFrame | pl.LazyFrame:

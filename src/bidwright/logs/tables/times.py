@@ -58,8 +58,10 @@ def one_of_each_day(text: pl.Series) -> pl.Series:
 
 
 def _days_and_clocks(text: pl.Series) -> pl.DataFrame:
-    pattern = r"^(?<day>.*?)(?:[T\s,]+(?<clock>\d\d?:\d\d.*))?$"
-    return text.str.strip_chars().str.extract_groups(pattern).struct.unnest()
+    # Web servers put a colon before the clock, and Unix puts the year after it.
+    pattern = r"^(?<day>.*?)(?:[T\s,:]+(?<clock>\d\d?:\d\d.*?)(?<year>\s\d{4})?)?$"
+    parts = text.str.strip_chars().str.extract_groups(pattern).struct.unnest()
+    return parts.select(pl.col("day") + pl.col("year").fill_null(""), "clock")
 
 
 def _first(text: pl.Series) -> str:
@@ -100,6 +102,9 @@ def _from_digits(rows: Rows, column: str, text: pl.Series, first: str) -> pl.Ser
         rows.refuse(column, times.is_null() & text.is_not_null(), problem)
         return times
 
+    if "E" in first:
+        problem = "a time that a spreadsheet has rounded. Export the column again with all its digits."
+        rows.refuse(column, text.str.contains(r"^\d([.,]\d{1,8})?E\+\d+$"), problem)
     numbers = to_numbers(rows, column).fill_nan(None)
     low, high = _EPOCH_SECONDS
     size = float(first.replace(",", "."))
@@ -117,7 +122,7 @@ def _from_any_spelling(rows: Rows, column: str, text: pl.Series, timezone: str) 
     # Days are few, so each can go through dateutil, which is thorough but slow.
     parts = _days_and_clocks(text)
     days = parts["day"].replace_strict(_read_days(rows, column, parts["day"]), return_dtype=pl.String)
-    clocks = parts["clock"].fill_null("00:00").str.to_uppercase().str.replace_all(r"\s", "")
+    clocks = parts["clock"].fill_null("00:00").str.to_uppercase().str.replace_all(r"\s|\.(M)\.?$", "$1")
     spelled = days + " " + clocks.str.replace(r"(UTC|GMT)$", "Z").str.replace(",", ".", literal=True)
 
     times = pl.Series(column, dtype=TIME).clear(len(text))
@@ -173,7 +178,8 @@ def _readings(day: str) -> tuple[date | None, date | None]:
 
     numbers = re.fullmatch(r"(\d\d?)\W+(\d\d?)\W+(\d+)", day)
     if not numbers:
-        reading = read(dayfirst=False) if re.search(r"\d{4}", day) else None
+        # A spreadsheet's 13-Mar-24 has its year last.
+        reading = read(dayfirst=False) if re.search(r"\d{4}|^\d\d?-[A-Za-z]{3}-\d\d$", day) else None
         return reading, reading
     # dateutil swaps the two rather than fail, so each reading is held to the order that was asked for.
     by_day, by_month = read(dayfirst=True), read(dayfirst=False)

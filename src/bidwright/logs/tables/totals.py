@@ -1,12 +1,12 @@
-"""Rows of totals under a table. Total is also a company's name, so only their sums prove what they are."""
+"""Rows of totals above or under a table. Total is also a company, so only their sums prove what they are."""
 
 import csv
 import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import polars as pl
 
@@ -16,62 +16,103 @@ from bidwright.logs.tables.numbers import to_numbers
 from bidwright.logs.tables.table import Rows, Types
 
 _LABEL = re.compile(
-    r"((grand|sub)[ -]?)?(totals?|totaa?l|totale|total (général|general|geral)|sum(me|a)?|average|mean"
+    r"((grand|sub)[ -]?)?(totals?|totaal|totale|total (général|general|geral)|sum(me|a)?|average|mean"
     r"|gesamt(summe|ergebnis)?|итого|合计|总计|合計)\s*(:.*)?",
     re.IGNORECASE,
 )
 _ROUNDING = 0.005
 """A spreadsheet saves cells as it shows them, but sums them as it holds them."""
+_LINE = re.compile(rb"[\r\n]*([^\r\n]+)")
 
 
-def split_footer(block: bytes, dialect: Dialect) -> tuple[bytes, list[dict[str, str]]]:
-    """A file's last block without the closing rows that are labelled as totals, and their filled cells."""
-    footer: list[dict[str, str]] = []
+class Suspect(NamedTuple):
+    """A row that may hold totals."""
+
+    column: str
+    label: str | None
+    """Its cell in that column: a word such as Total, or nothing where a row's name would be."""
+    leads: bool
+    """Whether that word is the first thing in the row."""
+    figures: dict[str, str]
+
+
+Split = Callable[[bytes, Dialect], tuple[bytes, list[Suspect]]]
+
+
+def split_top(block: bytes, dialect: Dialect) -> tuple[bytes, list[Suspect]]:
+    """A file's first block with a blank line in place of a first row that is labelled as totals."""
+    line = _LINE.match(block)
+    if line and (suspect := _suspect(_cells(line[1], dialect))) and suspect.leads:
+        return block[: line.start(1)] + block[line.end() :], [suspect]
+    return block, []
+
+
+def split_end(block: bytes, dialect: Dialect) -> tuple[bytes, list[Suspect]]:
+    """A file's last block without the closing rows that may be totals."""
+    suspects: list[Suspect] = []
     end = stop = len(block)
     while stop:
         start = block.rfind(b"\n", 0, stop - 1) + 1
         start = block.rfind(b"\r", start, stop - 1) + 1 or start
-        if cells := _cells(block[start:stop], dialect):
-            if not _LABEL.fullmatch(cells[0][1]):
+        if any((cells := _cells(block[start:stop], dialect)).values()):
+            suspect = _suspect(cells)
+            if suspect is None or (suspects and not suspect.leads):
                 break
-            footer.insert(0, {name: cell for name, cell in cells if name})
+            suspects.insert(0, suspect)
             end = start
         stop = start
-    return block[:end], footer
+    return block[:end], suspects
 
 
-def holds_totals(footer: Sequence[dict[str, str]], read_body: Callable[[Types], Iterable[Rows]]) -> bool:
-    """True if a number in the footer is its column's sum, and False if it is data. Doubt is an error."""
-    cells = [cell for row in footer for cell in row.items()]
-    figures = [(column, text) for column, text in cells if re.search(r"\d", text)]
-    if not figures:
-        return False
-    labels = {cell for cell in cells if _LABEL.fullmatch(cell[1])}
+def are_totals(suspects: Sequence[Suspect], read_others: Callable[[Types], Iterable[Rows]]) -> bool:
+    """Whether they hold the sums of the other rows, or are data. Doubt is an error."""
+    summed = {column for suspect in suspects for column in suspect.figures}
     sums: Counter[str] = Counter()
     height = 0
-    for rows in read_body({column: pl.String for column, _ in cells}):
-        if any((rows.frame[column] == label).any() for column, label in labels):
+    for rows in read_others(dict.fromkeys(summed | {suspect.column for suspect in suspects}, pl.String)):
+        if any(label in rows.frame[column] for column, label, _, _ in suspects if not _is_subtotal(label)):
             return False
         height += rows.frame.height
-        sums.update({column: _sum(rows, column) for column, _ in figures})
+        sums.update({column: _sum(rows, column) for column in summed})
 
-    for column, text in figures:
-        stated = _sum(replace(rows, frame=pl.DataFrame({column: [text]})), column)
-        if height > 1 and stated and math.isclose(stated, sums[column], rel_tol=_ROUNDING):
+    for suspect in suspects:
+        own = replace(rows, frame=pl.DataFrame(suspect.figures))
+        stated = {column: number for column in suspect.figures if (number := _sum(own, column))}
+        agree = [math.isclose(number, sums[column], rel_tol=_ROUNDING) for column, number in stated.items()]
+        # With no word to say so, it takes more to rule out chance.
+        if any(agree) and (height > 1 if suspect.label else height > 2 and all(agree)):
             return True
-    raise InputError(
-        f"{rows.name} ends with what looks like a row of totals ({cells[0][1][:60]!r}), but the rows above "
-        "do not show that it is their sum. Remove it, or move it up if it is data."
-    )
+    if labels := [suspect.label or "" for suspect in suspects if suspect.leads]:
+        raise InputError(
+            f"{rows.name} has what looks like a row of totals ({labels[0][:60]!r}), but the other rows do "
+            "not add up to it. Remove it and any subtotals, or move it between other rows if it is data."
+        )
+    return False
 
 
-def _cells(line: bytes, dialect: Dialect) -> list[tuple[str, str]]:
-    """Each filled cell, after the name of its column."""
+def _is_subtotal(label: str | None) -> bool:
+    return (label or "").lower().startswith("sub")
+
+
+def _suspect(cells: dict[str, str]) -> Suspect | None:
+    filled = [(column, cell) for column, cell in cells.items() if cell]
+    labels = [(column, cell) for column, cell in filled if _LABEL.fullmatch(cell)]
+    figures = {column: cell for column, cell in filled if re.search(r"\d", cell)}
+    if not figures:
+        return None
+    if labels:
+        return Suspect(*labels[0], labels[0] == filled[0], figures)
+    first = next(iter(cells))
+    return Suspect(first, None, False, figures) if not cells[first] and len(figures) == len(filled) else None
+
+
+def _cells(line: bytes, dialect: Dialect) -> dict[str, str]:
     text = line.decode(errors="replace").strip("\r\n")
-    with suppress(csv.Error):
+    try:
         row = next(csv.reader([text], delimiter=dialect.separator, skipinitialspace=True))
-        return [(name, cell.strip()) for name, cell in zip(dialect.names, row, strict=False) if cell.strip()]
-    return [("", text)]
+    except csv.Error:
+        return {"": "unreadable"}  # The table's own reader will say why.
+    return {name: cell.strip() for name, cell in zip(dialect.names, row, strict=False) if name}
 
 
 def _sum(rows: Rows, column: str) -> float:

@@ -43,8 +43,7 @@ def sheet_as_csv(source: Source) -> bytes:
 def _sheets(file: io.BytesIO, name: str) -> dict[str, _Sheet]:
     import openpyxl
 
-    if sum(member.file_size for member in ZipFile(file).infolist()) > MAX_WHOLE_BYTES:
-        raise InputError(f"{name} unpacks to over {MAX_WHOLE_BYTES >> 20:,} MB. Save it as CSV.")
+    _check_archive(ZipFile(file), name)
     sheets = {}
     # Its warnings are about styles and other things that hold no data.
     with (
@@ -55,6 +54,15 @@ def _sheets(file: io.BytesIO, name: str) -> dict[str, _Sheet]:
             sheet.reset_dimensions()  # The stated size can be too small.
             sheets[sheet.title] = _trimmed(sheet.iter_rows(values_only=True), name)
     return sheets
+
+
+def _check_archive(archive: ZipFile, name: str) -> None:
+    if sum(member.file_size for member in archive.infolist()) > MAX_WHOLE_BYTES:
+        raise InputError(f"{name} unpacks to over {MAX_WHOLE_BYTES >> 20:,} MB. Save it as CSV.")
+    # A library that writes formulas saves nothing or 0 for their values, and asks for them to be worked out.
+    sheets = (archive.read(member) for member in archive.namelist() if member.startswith("xl/worksheets/"))
+    if b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml") and any(b"</f>" in sheet for sheet in sheets):
+        raise InputError(f"{name} has formulas with no saved values. Open it in a spreadsheet and save it.")
 
 
 def _trimmed(rows: Iterable[Sequence[object]], name: str) -> _Sheet:

@@ -26,7 +26,7 @@ _NAMES = {
 COLUMN_NAMES = tuple(name for names in _NAMES.values() for name in names)
 _REQUIRED = ("round", "stage", "budget", "cost", "value")
 _LARGEST = 1e18
-_DATE = r"\d+[-/. ]+\w+[-/., ]+\d+"
+_DATE = r"(?i)(\d+[-/. ]+\w+|\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\.? \d+)[-/., ]+\d+"
 
 
 def is_history(table: Table) -> bool:
