@@ -6,11 +6,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from bidwright.backtest.coarse_times import grain_s
 from bidwright.backtest.scored import Rules, in_seconds
 from bidwright.backtest.training import PastAuctions
 from bidwright.bidding import Briefing
 from bidwright.budget import Flight, Terms, TrafficForecast, TrafficHistory
-from bidwright.budget.flight import QUARTER_HOUR_S
+from bidwright.budget.flight import HOUR_S, QUARTER_HOUR_S
 from bidwright.logs import AuctionLog, ShardedLog
 from bidwright.money import Nanos, to_currency
 
@@ -56,10 +57,13 @@ def traffic_of(log: ShardedLog) -> TrafficHistory | None:
     if not (log.has("time") and len(log)):
         return None
     quarters = pl.concat(log.select("time", "weight").map(_by_quarter_hour))
-    # The last auction of each stands for none, but shows how far the log goes.
-    times = np.concatenate([quarters["first"], quarters["last"]])
-    weights = np.append(quarters["auctions"], np.zeros(len(quarters)))
-    return TrafficHistory.of(times, log.outline.timezone, weights)
+    grain = max(grain_s(log), 1)
+    hours = np.arange(0, grain, HOUR_S)
+    times = np.add.outer(quarters["first"].to_numpy(), hours)
+    weights = np.repeat(quarters["auctions"].to_numpy() / len(hours), len(hours))
+    # The log's last moment stands for no auction, but shows how far it goes.
+    last = quarters["last"].to_numpy().max() + grain - 1
+    return TrafficHistory.of(np.append(times, last), log.outline.timezone, np.append(weights, 0))
 
 
 def _by_quarter_hour(shard: AuctionLog) -> pl.DataFrame:

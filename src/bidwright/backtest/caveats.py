@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from bidwright.backtest.coarse_times import DAY_S
 from bidwright.backtest.scored import ESTIMATED
 from bidwright.backtest.stage import Stage
 from bidwright.budget import Terms
@@ -36,6 +37,9 @@ def caveats(stage: Stage, terms: Terms) -> Iterator[str]:
         yield "The log has no `click` column, so only expected clicks are measured."
     if terms.changes:
         yield "The optimum and the share of the budget used go by the budget after its last change."
+    if stage.grain_s:
+        grain = "day" if stage.grain_s == DAY_S else f"{stage.grain_s // 60} minutes"
+        yield f"The log's times are rounded, so the auctions of each {grain} were spread out evenly."
     if clock is not None and not clock.told:
         flight, last = clock.flight, clock.times[-1]
         if terms.dayparts.all() and flight.end - last > _IDLE_SHARE * (flight.end - flight.start):

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from bidwright.backtest.briefing import Money, brief_by_clock, brief_by_count, money_of
+from bidwright.backtest.coarse_times import DAY_S, grain_s, spread_evenly
 from bidwright.backtest.evidence import Evidence
 from bidwright.backtest.scored import Rules, market_of
 from bidwright.bidding import BatchBidder, Bidder, Briefing
@@ -22,7 +23,7 @@ from bidwright.market.replay import replay
 from bidwright.money import Nanos
 from bidwright.paged import long_array, runs
 
-_ONE_DAY = Flight(0.0, 86_400.0, ZoneInfo("UTC"))
+_ONE_DAY = Flight(0.0, float(DAY_S), ZoneInfo("UTC"))
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Stage:
     market: Market
     clock: Clock | None
     """None with episodes, which renew the budget by count."""
+    grain_s: int
+    """What the log's times were rounded to before they were spread out again, or 0."""
 
     @classmethod
     def of(cls, evidence: Evidence, rules: Rules, episode: int | None) -> Self:
@@ -40,6 +43,9 @@ class Stage:
         market = market_of(evidence.log, rules, edges)
         if evidence.win_curves is not None:
             market = market._replace(win_curves=read_only(evidence.win_curves))
+        if (grain := grain_s(evidence.log)) and evidence.flight is not None:
+            times = read_only(spread_evenly(market.auctions.time, grain, evidence.flight.end))
+            market = market._replace(auctions=market.auctions._replace(time=times))
         if episode:
             clock = None
         elif evidence.flight is None:
@@ -50,7 +56,7 @@ class Stage:
             clock = Clock(_ONE_DAY, times, None, told=True)
         else:
             clock = Clock(evidence.flight, market.auctions.time, evidence.traffic)
-        return cls(evidence, rules, market, clock)
+        return cls(evidence, rules, market, clock, grain)
 
     def without_columns(self) -> Self:
         """Lighter to send. The market holds all that a replay reads of the log."""
