@@ -8,6 +8,8 @@ from harness import data_folder, mean_and_margin, print_table
 
 from bidwright.backtest import BudgetRun, backtest
 from bidwright.bidding.catalog import USUAL_STRATEGIES
+from bidwright.intervals import Z_95
+from bidwright.logs import read_log
 from bidwright.market.simulation import MarketSettings, simulate
 
 SHARES = ["1/32", "1/8", "1/2"]
@@ -34,8 +36,14 @@ def episodes() -> Iterator[list[str]]:
             bought, best = (
                 np.diff(each.curves.value)[draws].sum(axis=1) for each in (run[name], run.optimum)
             )
-            cells.append(f"{share(run, name):.4f} ± {1.96 * np.std(bought / best):.4f} ({run[name].clicks})")
+            cells.append(f"{share(run, name):.4f} ± {Z_95 * np.std(bought / best):.4f} ({run[name].clicks})")
         yield [f"`{name}`", *cells]
+
+
+def in_tenths(log: pl.DataFrame, run: BudgetRun) -> float:
+    """The share that hindsight would buy if each tenth of the log had a tenth of the money."""
+    tenths = backtest(log, budget=run.budget / 10, episode=-(-len(log) // 10), strategies="fixed:bid=1")
+    return tenths.optimum.value / run.optimum.whole_value
 
 
 def whole_logs() -> Iterator[list[str]]:
@@ -43,15 +51,18 @@ def whole_logs() -> Iterator[list[str]]:
     means, by_step = [], []
     for log in ("2997.test.theta.txt", "1458.test.txt"):
         strategies = ["auto", *(f"dual:step={step}" for step in DUAL_STEPS)]
-        result = backtest(data_folder() / "scored" / log, budget_share=SHARES, strategies=strategies)
+        frame = read_log(data_folder() / "scored" / log).frame.select("price", "pctr", "click")
+        result = backtest(frame, budget_share=SHARES, strategies=strategies)
         for budget, run in zip(SHARES, result.runs, strict=True):
             dual = max(run.strategies[1:], key=lambda strategy: strategy.value)
             by_step.append([share(run, strategy.name) for strategy in run.strategies[1:]])
-            means.append((share(run, "auto"), share(run, dual.name)))
-            yield [log[:4], budget, f"{means[-1][0]:.4f}", f"{means[-1][1]:.4f} ({dual.settings['step']})"]
+            means.append((share(run, "auto"), share(run, dual.name), in_tenths(frame, run)))
+            ours, theirs, bound = (f"{figure:.4f}" for figure in means[-1])
+            yield [log[:4], budget, ours, f"{theirs} ({dual.settings['step']})", bound]
     yield ["Mean", "", *(f"{mean:.4f}" for mean in np.mean(means, axis=0))]
     one_step = np.mean(by_step, axis=0)
-    yield ["Mean, with one step for all", "", "", f"{one_step.max():.4f} ({DUAL_STEPS[one_step.argmax()]})"]
+    best = f"{one_step.max():.4f} ({DUAL_STEPS[one_step.argmax()]})"
+    yield ["Mean, with one step for all", "", "", best, ""]
 
 
 def simulated_days(worlds: int = 10) -> Iterator[list[str]]:
@@ -72,5 +83,5 @@ def simulated_days(worlds: int = 10) -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     print_table(["Strategy", "c0 = 1/32", "1/16", "1/8"], episodes())
-    print_table(["Campaign", "Budget", "`auto`", "`dual` (best step)"], whole_logs())
+    print_table(["Campaign", "Budget", "`auto`", "`dual` (best step)", "Hindsight in tenths"], whole_logs())
     print_table(["Strategy", *SHARES], simulated_days())

@@ -138,6 +138,46 @@ def terms(some: list[Day]) -> Iterator[list[str]]:
     yield ["The same: share of the capped optimum", mean_and_margin([r.share_of_optimum for r in capped])]
 
 
+def foreknowing_value(log: pl.DataFrame, budget: float, steps: int = 2000) -> float:
+    """What the best bidder buys if it knows the day's auctions and their number, but not their order.
+
+    By dynamic programming over the money left, in whole CPM. It treats what is to come as drawn with
+    replacement from the 400 best buys, and is even shown each price before it decides.
+    """
+    money = np.arange(int(1000 * budget) + 1)
+    best = (
+        log.with_columns(
+            step=pl.int_range(pl.len()) * steps // pl.len(), price=pl.col("price").cast(pl.Int64)
+        )
+        .filter(pl.col("price") <= money[-1])
+        .top_k(400, by=pl.col("pctr") / pl.col("price"))
+        .sort("time")
+    )
+    after = money - best["price"].to_numpy()[:, None]
+    gain = np.where(after >= 0, best["pctr"].to_numpy()[:, None], -np.inf)
+    worth = np.zeros((steps + 1, len(money)))
+    for step in reversed(range(steps)):
+        later = worth[step + 1]
+        worth[step] = later + np.maximum(gain + later[after.clip(0)] - later, 0).sum(axis=0) / steps
+    left, bought = money[-1], 0.0
+    for step, price, pctr in best.select("step", "price", "pctr").iter_rows():
+        if price <= left and pctr + worth[step + 1, left - price] >= worth[step + 1, left]:
+            left, bought = left - price, bought + pctr
+    return bought
+
+
+def few_impressions(some: list[Day]) -> Iterator[list[str]]:
+    """How much of the hindsight optimum is within anyone's reach."""
+    results = [run(day, STRESSES["a budget of 5 impressions"], ["auto"]) for day in some]
+    ours = np.array([result["auto"].share_of_optimum for result in results])
+    told = [
+        foreknowing_value(day.log, r.budget) / r.optimum.value for day, r in zip(some, results, strict=True)
+    ]
+    yield ["`auto`", mean_and_margin(ours)]
+    yield ["A dynamic program that knows the day's auctions, but not their order", mean_and_margin(told)]
+    yield ["The same, less `auto`", mean_and_margin(told - ours)]
+
+
 if __name__ == "__main__":
     rng = np.random.default_rng(DEVELOP)
     regular, ragged = (list(days(curves(rng), rng)) for curves in (avito_curves, ipinyou_curves))
@@ -146,3 +186,4 @@ if __name__ == "__main__":
         [f"iPinYou's curves, {len(ragged)} days", "Share of the optimum"], shares(ragged, {"": Stress()})
     )
     print_table(["`auto` on Avito's curves", ""], terms(regular))
+    print_table(["A budget of 5 impressions", "Share of the optimum"], few_impressions(regular))

@@ -53,10 +53,18 @@ def auctions_behind(feedback: Feedback, progress: Progress, params: Floats) -> f
     if target == 0:
         return 0.0
     if params[K] == 0:
+        if is_first_auction(feedback):
+            return 0.0
         mean_value = feedback.auctions.value.mean()
         params[K] = target / mean_value if mean_value > 0 else 0
         return 0.0
     return float(auctions - spent / target)
+
+
+@kernel
+def is_first_auction(feedback: Feedback) -> bool:
+    """Whether it is all that has been seen. One auction shows no rate, so the forecast may be far out."""
+    return feedback.first + len(feedback.paid) == 1
 
 
 @kernel

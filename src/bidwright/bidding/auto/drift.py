@@ -36,10 +36,10 @@ Drift = Any
 """A record of type `DRIFT`."""
 
 
-def reset(drift: Drift) -> None:
+def reset(drift: Drift, lasting_variance: float = _FIRST_LASTING_VARIANCE) -> None:
     drift["variance"] = _FIRST_VARIANCE
     drift["covariance"] = _FIRST_VARIANCE * np.eye(_PARTS)
-    drift["covariance"][..., -1, -1] = _FIRST_LASTING_VARIANCE
+    drift["covariance"][..., -1, -1] = lasting_variance
 
 
 @kernel

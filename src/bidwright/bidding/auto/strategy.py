@@ -10,6 +10,7 @@ from bidwright.arrays import Floats
 from bidwright.bidding.auto import drift, spend_curve
 from bidwright.bidding.auto.spend_curve import BINS_PER_DOUBLING, position_of
 from bidwright.bidding.bidder import Auction, Bidder, Feedback, Progress, Tick
+from bidwright.bidding.pacer import is_first_auction
 from bidwright.bidding.strategy import Briefing, Strategy
 from bidwright.budget.outlook import PastRows
 from bidwright.compiled import kernel
@@ -20,6 +21,10 @@ _MEMORY = 30_000
 _NOISE = 3.0
 """Wins come in clusters, which makes a tick's spend about this much noisier than independent wins would."""
 _RECALLED_AUCTIONS, _RECALLED_TARGETS = 5000, 4
+_RECALLED_WINS = 200
+"""Where wins are rare, the past counts as more auctions, so that a few new wins do not outweigh it."""
+_RECALLED_VARIANCE = 0.05
+"""Of the log of spend, against a curve from the past."""
 _LUMPS_OF_SLACK = 2
 _SAME_BID = 1e-3
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
@@ -67,9 +72,13 @@ def _recall(state: Any, past: PastRows, target: float) -> None:
     rows = rows[
         : np.searchsorted(past.price[rows].cumsum(), _RECALLED_TARGETS * target * len(past.price)) + 1
     ]
-    prices, worth = past.price[rows], min(len(past.price), _RECALLED_AUCTIONS)
-    spend_curve.fill_from_past(state["curve"], prices, past.value[rows], len(past.price), worth)
-    state["lump"] = prices @ prices / prices.sum()
+    prices = past.price[rows]
+    state["lump"] = lump = prices @ prices / prices.sum()
+    worth = max(_RECALLED_AUCTIONS, _RECALLED_WINS * lump / target if target else 0)
+    spend_curve.fill_from_past(
+        state["curve"], prices, past.value[rows], len(past.price), min(worth, len(past.price))
+    )
+    drift.reset(state["drift"], _RECALLED_VARIANCE)
 
 
 @kernel
@@ -98,7 +107,7 @@ def _learn(feedback: Feedback, progress: Progress, params: Floats) -> None:
     curve = state.curve
     value, first_price, wanted = feedback.auctions.value, feedback.auctions.first_price, feedback.wanted
     if curve.highest == 0:
-        if wanted.max() == 0:
+        if wanted.max() == 0 or is_first_auction(feedback):
             return
         spend_curve.open_at(curve, position_of(wanted.sum() / value.sum()))
 
