@@ -122,3 +122,16 @@ def test_ids_are_the_same_in_another_process(frame, tmp_path):
     printed = subprocess.check_output([sys.executable, "-c", program, tmp_path / "log.parquet"], text=True)
     log = read_log(frame)
     assert printed.strip() == str(Encoder.fit(log).encode(log).tolist())
+
+
+@pytest.mark.parametrize("kind", [pl.Float64, pl.Float32, pl.String])
+def test_a_measurement_gets_even_bins_and_no_categories(kind):
+    measured = pl.Series(np.random.default_rng(0).lognormal(0, 1, 16_000)).scatter([0, 1], None)
+    log = read_log(pl.DataFrame({"x": measured.cast(kind), "click": [0, 1] * 8000}))
+
+    encoder = Encoder.fit(log)
+
+    assert kinds(encoder, "x") == {Bins}
+    ids = encoder.encode(log)
+    np.testing.assert_array_equal(encoder.encode_requests(log.frame.to_dicts()), ids)
+    assert sorted(np.unique(ids[:, 1], return_counts=True)[1])[-16:] == pytest.approx([1000] * 16, abs=3)

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bidwright.errors import InputError
-from bidwright.features.fields import MIN_COUNT, Category, Field, Tags
+from bidwright.features.fields import MIN_COUNT, Bins, Category, Field, Tags
 from bidwright.features.kinds import fields_for
 from bidwright.features.values import factorize
 from bidwright.logs.log import AuctionLog
@@ -124,6 +124,8 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
 
 
 def encode_column(field: Field, column: pl.Series) -> NDArray[np.int32]:
+    if isinstance(field, Bins) and column.dtype.is_numeric():
+        return field.encode_all(column.cast(pl.Float64).to_numpy())  # type: ignore[arg-type]
     values, positions = _distinct(column)
     return field.encode_all(values)[positions]
 

@@ -14,7 +14,8 @@ import numpy as np
 import ua_parser
 from numpy.typing import NDArray
 
-from bidwright.features.values import MISSING, as_items, as_number, as_text
+from bidwright.arrays import Integers
+from bidwright.features.values import MISSING, as_items, as_number, as_numbers, as_text
 
 PADDING = 0
 """The id of a slot that holds nothing."""
@@ -71,6 +72,21 @@ class Bins(_Field, frozen=True, kw_only=True, tag="bins"):
     def token(self, value: Any) -> str:
         number = as_number(value)
         return MISSING if math.isnan(number) else str(bisect_right(self.edges, number))
+
+    def encode_all(self, values: Sequence[Any]) -> NDArray[np.int32]:
+        return super().encode_all(self._examples)[self._bins(values)]
+
+    def count_tokens(self, values: Sequence[Any], counts: Sequence[int]) -> Counter[str]:
+        in_bins = np.bincount(self._bins(values), counts, len(self._examples)).astype(int)
+        return +super().count_tokens(self._examples, in_bins.tolist())
+
+    @property
+    def _examples(self) -> tuple[float, ...]:
+        """One of each bin, and a missing value. A measurement has too many values to visit each."""
+        return -math.inf, *self.edges, math.nan
+
+    def _bins(self, values: Sequence[Any]) -> Integers:
+        return np.searchsorted(self._examples, as_numbers(values), "right") - 1
 
 
 class Tags(_Field, frozen=True, tag="tags"):

@@ -1,12 +1,14 @@
 """Raw cell values, made to read the same whichever format carried them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+
+from bidwright.arrays import Floats
 
 MISSING = ""
 
@@ -31,12 +33,20 @@ def as_text(value: object) -> str:
     return _SPELLINGS.get(text.lower(), text)
 
 
-def as_number(value: object) -> float:
+def as_number(value: Any) -> float:
     """The value as a number, or NaN if it is none."""
     try:
-        return float(as_text(value))
-    except ValueError:
+        return float(value)
+    except (TypeError, ValueError):
         return float("nan")
+
+
+def as_numbers(values: Sequence[object]) -> Floats:
+    """`as_number` of each, which NumPy does at once unless some are words."""
+    try:
+        return np.asarray(values, np.float64)
+    except ValueError:
+        return np.array([as_number(value) for value in values])
 
 
 def as_items(value: object) -> Iterable[object]:
