@@ -20,6 +20,14 @@ started = time.perf_counter()
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
+_CALL_TWICE = """
+import time
+for _ in range(2):
+    started = time.perf_counter()
+    from {module} import {name}
+    {name}({arguments})
+    print(time.perf_counter() - started)
+"""
 
 
 def data_folder() -> Path:
@@ -49,6 +57,14 @@ def run_command(*arguments: object, **environment: str) -> Process:
     command = [sys.executable, "-c", _WATCH, BIDWRIGHT, *map(str, arguments)]
     seconds, kibibytes = map(float, subprocess.check_output(command, env=os.environ | environment).split())
     return Process(seconds, kibibytes * 1024 / 1e9)
+
+
+def python_calls(function: str, arguments: str) -> tuple[float, float]:
+    """The seconds of a function's first call in a new process, with its imports, and of its second."""
+    module, _, name = function.rpartition(".")
+    program = _CALL_TWICE.format(module=module, name=name, arguments=arguments)
+    cold, warm = map(float, subprocess.check_output([sys.executable, "-c", program]).split())
+    return cold, warm
 
 
 def mean_and_margin(figures: Sequence[float], digits: int = 3) -> str:

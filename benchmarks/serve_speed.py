@@ -88,12 +88,12 @@ def write_config(folder: Path, log: pl.DataFrame, setup: Setup) -> Path:
     return config
 
 
-def write_requests(folder: Path, config: Path) -> Path:
+def write_requests(folder: Path, config: Path, rows: int = 100_000) -> Path:
     """Each row comes four times, from different users, so that few users reach a cap."""
     log = read_log(folder / "test.parquet")
-    requests, rows = Requests(load_config(config), log.features), log.frame.to_dicts()
+    requests = Requests(load_config(config), log.features)
     with (file := folder / "requests.jsonl").open("w") as lines:
-        for number, row in enumerate(rows * 4):
+        for number, row in enumerate(log.frame.head(rows).to_dicts() * 4):
             request = requests.of(row | {"user": f"{row['user']}-{number}"}, number) | {"tmax": 120}
             request["site"] |= {"page": f"https://{row['domain']}/{number}", "publisher": {"id": "p1"}}
             request["device"] |= {"ip": "192.0.2.1", "js": 1}

@@ -1,0 +1,261 @@
+"""Every feature through every interface: python benchmarks/every_feature.py [--only NAME] [--size NAME].
+
+All inputs are simulated, in a market and with a seed that nothing was tuned on. HTTP needs wrk and taskset.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import chdir
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import serve_speed
+from harness import best_seconds, print_table, python_calls, run_command
+
+from bidwright.assignment.synthetic import simulate_campaigns, simulate_scores
+from bidwright.market.simulation import MarketSettings, write_simulation
+from bidwright.models import train
+
+SIZES = {"small": 5_000, "usual": 150_000, "large": 1_500_000}
+WORLD = SEED = 41
+
+
+class Job(NamedTuple):
+    """One task, as a command and as a call. `{rows}` and the like stand for the input's size."""
+
+    name: str
+    command: str
+    function: str
+    arguments: str
+
+
+_READ, _TRAIN, _BACKTEST = "logs.inspect_log", "models.train", "backtest.backtest"
+FEATURES = (
+    Job(
+        "simulate",
+        "simulate --auctions {rows} --days 3 --out out.parquet",
+        "market.simulation.write_simulation",
+        "'out.parquet', {rows}, 3",
+    ),
+    Job("inspect", "inspect test.csv", _READ, "'test.csv'"),
+    Job("convert", "convert test.csv --out out.parquet", "logs.convert", "'test.csv', 'out.parquet'"),
+    Job("train", "train tune.parquet --out out", _TRAIN, "'tune.parquet', 'out'"),
+    Job(
+        "predict",
+        "predict models test.parquet --out out.parquet",
+        "models.predict",
+        "'models', 'test.parquet', 'out.parquet'",
+    ),
+    Job("evaluate", "evaluate models test.parquet", "models.evaluate", "'models', 'test.parquet'"),
+    Job(
+        "backtest",
+        "backtest test.parquet --model models --budget-share 1/8",
+        _BACKTEST,
+        "'test.parquet', model='models', budget_share='1/8'",
+    ),
+    Job("forecast", "forecast test.parquet --model models", "forecast.forecast", "'test.parquet', 'models'"),
+    Job("plan", "plan history.csv --budget 900", "planning.plan", "'history.csv', 900"),
+    Job(
+        "assign",
+        "assign scores.parquet --campaigns campaigns.csv --out out.parquet",
+        "assignment.assign",
+        "'scores.parquet', 'campaigns.csv', 'out.parquet'",
+    ),
+    Job("compete", "compete --auctions {rows}", "arena.compete", "auctions={rows}"),
+    Job(
+        "train-policy",
+        "train-policy test.parquet --model models --iterations 20 --out policy",
+        "rl.train_policy",
+        "'test.parquet', 'policy', model='models', iterations=20",
+    ),
+    Job(
+        "train-planner",
+        "train-planner --epochs {epochs} --out planner",
+        "planning.abplanner.run.train_planner",
+        "'planner', epochs={epochs}",
+    ),
+    Job(
+        "experiment",
+        "experiment --auctions {rows} --iterations 20",
+        "experiment.run_experiment",
+        "auctions={rows}, iterations=20",
+    ),
+    Job(
+        "explain",
+        "explain bidder.toml request.json",
+        "serve.explanation.explain",
+        "'bidder.toml', open('request.json', 'rb').read()",
+    ),
+)
+
+
+def _backtest(name: str, log: str, share: str = "1/8", auction: str = "second") -> Job:
+    command = f"backtest {log} --model models --budget-share {share} --auction {auction}"
+    return Job(
+        name, command, _BACKTEST, f"{log!r}, model='models', budget_share={share!r}, auction={auction!r}"
+    )
+
+
+def _train(name: str, log: str) -> Job:
+    return Job(name, f"train {log} --out out", _TRAIN, f"{log!r}, 'out'")
+
+
+SHAPES = (
+    Job("inspect, 300 columns", "inspect wide.csv", _READ, "'wide.csv'"),
+    _train("train, 300 columns", "wide.csv"),
+    _train("train, a million distinct values", "distinct.parquet"),
+    _train("train, 30 measured features", "measured.parquet"),
+    Job(
+        "predict, 30 measured features",
+        "predict measured measured.parquet --out out.parquet",
+        "models.predict",
+        "'measured', 'measured.parquet', 'out.parquet'",
+    ),
+    _train("train, 500 campaigns", "many.parquet"),
+    _train("train, decimal prices", "decimal.parquet"),
+    _backtest("backtest, 500 campaigns", "many.parquet"),
+    _backtest("backtest, decimal prices", "decimal.parquet"),
+    _backtest("backtest, tiny budget", "test.parquet", share="1/10000"),
+    _backtest("backtest, huge budget", "test.parquet", share="1"),
+    _backtest("backtest, first price", "test.parquet", auction="first"),
+    Job(
+        "assign, 1,000 campaigns",
+        "assign many-scores.parquet --campaigns many.csv --out out.parquet",
+        "assignment.assign",
+        "'many-scores.parquet', 'many.csv', 'out.parquet'",
+    ),
+    Job("plan, 96 stages", "plan stages.csv --budget 900", "planning.plan", "'stages.csv', 900"),
+)
+
+
+def write_history(file: str, rounds: int, stages: int) -> None:
+    rng, rows = np.random.default_rng(SEED), rounds * stages
+    round_, stage = np.divmod(np.arange(rows), stages)
+    budget = rng.uniform(0.5, 1.5, rows) * 900 / stages
+    value = rng.lognormal(0, 0.5, stages)[stage] * np.sqrt(budget) * rng.lognormal(0, 0.1, rows)
+    columns = {
+        "round": round_ + 1,
+        "stage": stage + 1,
+        "budget": budget,
+        "cost": budget * 0.99,
+        "value": value,
+    }
+    pl.DataFrame(columns).write_csv(file)
+
+
+def write_inputs(rows: int) -> None:
+    """A market that clicks often enough for the small log to train on."""
+    write_simulation("all.parquet", 2 * rows, 6, seed=SEED, settings=MarketSettings(world=WORLD, ctr=0.005))
+    log = pl.read_parquet("all.parquet")
+    log[:rows].write_parquet("tune.parquet")
+    log[rows:].write_parquet("test.parquet")
+    log[rows:].write_csv("test.csv")
+    train("tune.parquet", "models")
+    write_history("history.csv", rounds=3 + rows // 15_000, stages=24)
+    simulate_scores(rows, 30, world=WORLD, seed=SEED).write_parquet("scores.parquet")
+    simulate_campaigns(30, world=WORLD).write_csv("campaigns.csv")
+    config = serve_speed.write_config(Path.cwd(), log, serve_speed.Setup(full=True)).rename("bidder.toml")
+    with serve_speed.write_requests(Path.cwd(), config, rows=20_000).open() as requests:
+        Path("request.json").write_text(next(requests))
+
+
+def write_shapes(rows: int) -> None:
+    rng, log = np.random.default_rng(SEED), pl.read_parquet("test.parquet")
+    log.with_columns(
+        pl.Series(f"x{number}", rng.integers(0, 2 + number, rows)) for number in range(300 - log.width)
+    ).write_csv("wide.csv")
+    log.with_columns(
+        pl.Series(f"x{number}", rng.integers(0, 2**60, rows)).cast(pl.String).str.pad_start(20, "u")
+        for number in range(-(-1_000_000 // rows))
+    ).write_parquet("distinct.parquet")
+    log.with_columns(
+        pl.Series(f"x{number}", rng.lognormal(0, 1, rows)) for number in range(30)
+    ).write_parquet("measured.parquet")
+    train("measured.parquet", "measured")
+    log.with_columns(
+        price=pl.col("price") * rng.uniform(0.010, 0.011, rows), floor=pl.col("floor") * 0.01
+    ).write_parquet("decimal.parquet")
+    many = MarketSettings(world=WORLD, ctr=0.005, campaigns=500)
+    write_simulation("many.parquet", rows, 3, seed=SEED + 1, settings=many)
+    simulate_scores(rows, 1000, world=WORLD, seed=SEED).write_parquet("many-scores.parquet")
+    simulate_campaigns(1000, world=WORLD).write_csv("many.csv")
+    write_history("stages.csv", rounds=14, stages=96)
+
+
+def timed(job: Job, size: str, first_run: bool) -> list[str]:
+    sized = {"rows": SIZES[size], "epochs": max(SIZES[size] // 15_000, 1)}
+    arguments, compiling = job.command.format(**sized).split(), ""
+    if first_run:
+        with tempfile.TemporaryDirectory() as no_kernels:
+            compiling = f"{run_command(*arguments, NUMBA_CACHE_DIR=no_kernels).seconds:.1f}"
+    cold, warm = python_calls(f"bidwright.{job.function}", job.arguments.format(**sized))
+    command = run_command(*arguments)
+    figures = command.seconds, command.peak_gigabytes, cold, warm
+    return [job.name, size, compiling, *(f"{figure:.2f}" for figure in figures)]
+
+
+def over_http(size: str) -> list[str]:
+    """More connections stand for a larger input."""
+    connections, requests = {"small": 1, "usual": 64, "large": 640}[size], Path("requests.jsonl")
+    cores, began = os.sched_getaffinity(0), time.perf_counter()
+    with serve_speed.started(Path("bidder.toml").absolute(), "ours") as (port, _):
+        ready = time.perf_counter() - began
+        os.sched_setaffinity(0, [1])
+        cold, warm = (serve_speed.load(port, requests, seconds, connections) for seconds in (1, 4))
+        os.sched_setaffinity(0, cores)
+    figures = (f"{load['rate']:,.0f} ({load['p99_ms']:.1f} ms)" for load in (cold, warm))
+    return [size, str(connections), f"{ready:.1f}", *figures, str(cold["failed"] + warm["failed"])]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--only", action="append", help="Run the jobs whose name holds this. HTTP's is serve."
+    )
+    parser.add_argument("--size", action="append", choices=SIZES)
+    parser.add_argument("--keep", type=Path, help="Keep the inputs in this folder, or use those it has.")
+    options, served = parser.parse_args(), []
+
+    def wanted(name: str) -> bool:
+        return not options.only or any(part in name for part in options.only)
+
+    def rows(scratch: Path) -> Iterator[list[str]]:
+        for size in options.size or SIZES:
+            folder = scratch.absolute() / size
+            is_new = not folder.exists()
+            folder.mkdir(parents=True, exist_ok=True)
+            with chdir(folder):
+                if is_new:
+                    write_inputs(SIZES[size])
+                if is_new and size == "usual":
+                    write_shapes(SIZES[size])
+                [seconds] = best_seconds(lambda: pl.read_csv("test.csv"), repeats=2)
+                yield ["Bare Polars reads the CSV", size, "", "", "", "", f"{seconds:.2f}"]
+                for job in FEATURES + SHAPES * (size == "usual"):
+                    if wanted(job.name):
+                        yield timed(job, size, first_run=size == "small")
+                if wanted("serve"):
+                    served.append(over_http(size))
+
+    with tempfile.TemporaryDirectory() as scratch:
+        header = (
+            "Job",
+            "Input",
+            "First ever run s",
+            "Command s",
+            "Peak GB",
+            "Python, cold s",
+            "Python, warm s",
+        )
+        print_table(header, rows(options.keep or Path(scratch)))
+    header = "Input", "Connections", "Ready in s", "Requests/s (p99), first second", "Then", "Failed"
+    print_table(header, served)
+
+
+if __name__ == "__main__":
+    main()
