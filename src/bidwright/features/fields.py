@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, Self
 from zoneinfo import ZoneInfo
 
@@ -139,5 +139,12 @@ Field = Category | Bins | Tags | Hour | Weekday | Browser | System
 
 @lru_cache(maxsize=50_000)
 def _browser_and_system(user_agent: str) -> tuple[str, str]:
-    browser, system = ua_parser.parse_user_agent(user_agent), ua_parser.parse_os(user_agent)
+    browser, system = _agent_parser().parse_user_agent(user_agent), _agent_parser().parse_os(user_agent)
     return browser.family if browser else MISSING, system.family if system else MISSING
+
+
+@cache
+def _agent_parser() -> ua_parser.Parser:
+    """Without the patterns for devices, which take the longest to compile."""
+    browsers, systems, _ = ua_parser.load_lazy_builtins()
+    return ua_parser.Parser.from_matchers((browsers, systems, []))
