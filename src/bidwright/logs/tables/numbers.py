@@ -11,6 +11,7 @@ _FALSE = ("false", "f", "no", "n", "falsch", "nein", "faux", "non", "falso", "on
 _FLAGS = dict.fromkeys(_TRUE, "1") | dict.fromkeys(_FALSE, "0")
 _MAX_SHAPES = 1000
 _IN_DOUBT = {Decimals.USUAL: ",", Decimals.UNKNOWN: "[,.]"}
+_NO_THOUSANDS = r"^-?0[.,]|[.,](\d\d?|\d{4,})$"
 _CURRENCY = "[$€£¥₹]"
 
 
@@ -22,9 +23,8 @@ def to_numbers(rows: Rows, column: str) -> pl.Series:
     if cells.dtype.is_numeric():
         return cells.cast(pl.Float64)
     # The telling cells help to choose the convention. Faults among them are left to their own piece.
-    text = pl.concat([cells.cast(pl.String), rows.telling_cells(column)])
-    plain = text.cast(pl.Float64, strict=False)
-    if plain.null_count() == text.null_count() and rows.decimals in (Decimals.POINT, Decimals.USUAL):
+    text = pl.concat([cells.cast(pl.String), rows.telling_cells(column)], rechunk=True)
+    if (plain := _plain(text, rows.decimals)) is not None:
         return plain.head(len(cells))
 
     text = _without_signs(_trimmed(text))
@@ -72,6 +72,21 @@ def to_flags(rows: Rows, column: str, *, counts: bool = False) -> pl.Series:
     expected = "a count" if counts else "0 or 1 (or true or false, yes or no)"
     rows.refuse(column, faulty | ~valid, f"but must be {expected}. Correct or remove the row.")
     return numbers != 0
+
+
+def _plain(text: pl.Series, decimals: Decimals) -> pl.Series | None:
+    """The numbers, if they are digits with one decimal mark that is not in doubt: the usual, quick case."""
+    numbers, settled = text.cast(pl.Float64, strict=False), decimals in (Decimals.POINT, Decimals.USUAL)
+    if numbers.null_count() > text.null_count():
+        if text.str.contains(".", literal=True).any():
+            return None
+        numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        settled = decimals is Decimals.COMMA
+    if numbers.null_count() > text.null_count():
+        return None
+    if settled or text.head(100).str.contains(_NO_THOUSANDS).any():
+        return numbers
+    return None if text.str.contains("[.,]").any() else numbers
 
 
 def _trimmed(text: pl.Series) -> pl.Series:
