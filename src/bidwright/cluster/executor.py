@@ -74,7 +74,7 @@ class RayExecutor(Cluster):
             while tasks:
                 yield _result(partial(ray.get, tasks.popleft(), timeout=timeout))
         # A caller that only stops early leaves a few tasks to finish, which costs less than new workers.
-        except (Exception, KeyboardInterrupt):
+        except (Exception, KeyboardInterrupt, SystemExit):
             for task in tasks:
                 # Merely interrupted, a worker could go on to other tasks with a library half imported.
                 ray.cancel(task, force=True)
