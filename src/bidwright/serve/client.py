@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bidwright.errors import InputError
 from bidwright.serve.config import Server
+from bidwright.serve.web.access import ADMIN, access_to
 
 _TIMEOUT_S = 30
 
@@ -18,11 +19,13 @@ class Response(NamedTuple):
 
 
 class Client:
-    """Each thread keeps a connection of its own."""
+    """Calls as `party`, which is an exchange or the admin. Each thread keeps a connection of its own."""
 
-    def __init__(self, server: Server, credential: str = "") -> None:
+    def __init__(self, server: Server, party: str = ADMIN) -> None:
         self._server, self._local = server, threading.local()
-        self._headers = {"authorization": f"Bearer {credential}"} if credential else {}
+        self._headers = {}
+        if server.is_exposed:
+            self._headers["authorization"] = f"Bearer {access_to(server).credential(party)}"
         self._opened: list[http.client.HTTPConnection] = []
 
     def call(self, address: str, body: bytes | None = None) -> Response:

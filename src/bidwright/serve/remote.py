@@ -9,7 +9,6 @@ from bidwright.errors import InputError
 from bidwright.serve.client import Client
 from bidwright.serve.config import load_config
 from bidwright.serve.explanation import Explanation, call_of
-from bidwright.serve.web.access import ADMIN, credentials
 
 
 def explain_live(
@@ -17,9 +16,7 @@ def explain_live(
 ) -> Explanation:
     loaded = load_config(config, port=port)
     call = call_of(loaded, request, exchange)
-    with closing(
-        Client(loaded.server, credentials(config)[ADMIN] if loaded.server.is_exposed else "")
-    ) as client:
+    with closing(Client(loaded.server)) as client:
         status, body, _ = client.call(f"/explain?exchange={call.exchange_id}", request)
     if status != 200:
         raise InputError(f"The bidder answered with status {status}. {body.decode(errors='replace')}")

@@ -98,7 +98,9 @@ def _work(path: Path, config: Config, clock: Clock, shared: Path) -> None:
     if any(campaign.model for campaign in config.campaigns.values()):
         import jax
 
-        # A network's batch is too short to be worth handing to another thread.
+        # A network's batch is too short to be worth handing to another thread, or to a GPU, most of whose
+        # memory the first worker would claim.
+        jax.config.update("jax_platforms", "cpu")  # type: ignore[no-untyped-call]
         jax.config.update("jax_cpu_enable_async_dispatch", False)  # type: ignore[no-untyped-call]
     _log.info("Loading the campaigns. The first start also compiles the engine.")
     worker = Worker(path, config, clock, shared)

@@ -25,7 +25,6 @@ from bidwright.serve.client import Client
 from bidwright.serve.config import load_config
 from bidwright.serve.player.exchange import Held, LogExchange
 from bidwright.serve.player.requests import Requests
-from bidwright.serve.web.access import credentials
 
 _DAY_S = 86_400
 _CONNECTIONS = 8
@@ -68,8 +67,7 @@ def play(
     auctions = read_log(log, reading or ReadOptions(timezone=loaded.timezone)).in_time_order()
     if refusal := refusal_to_replay(auctions):
         raise InputError(refusal)
-    credential = credentials(config)[name] if loaded.server.is_exposed else ""
-    with closing(Client(loaded.server, credential)) as client:
+    with closing(Client(loaded.server, name)) as client:
         connections = 1 if wait_until else _CONNECTIONS
         if wait_until is None:
             auctions, wait_until = _at_rate(auctions, rate) if rate else _by_bidders_clock(auctions, client)

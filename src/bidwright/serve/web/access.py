@@ -2,7 +2,7 @@
 
 import base64
 import hmac
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import lru_cache
 from os import PathLike
 from urllib.parse import parse_qsl, urlsplit
@@ -36,10 +36,13 @@ class Access:
 def credentials(config: str | PathLike[str]) -> dict[str, str]:
     """For each exchange, and for the admin pages."""
     loaded = load_config(config)
-    store = open_store(loaded.server.store)
-    access = Access(loaded.server, store.secret("credentials"))
-    store.close()
+    access = access_to(loaded.server)
     return {party: access.credential(party) for party in (*loaded.exchanges, ADMIN)}
+
+
+def access_to(server: Server) -> Access:
+    with closing(open_store(server.store)) as store:
+        return Access(server, store.secret("credentials"))
 
 
 def _presented(request: Request) -> bytes:
