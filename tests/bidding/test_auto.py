@@ -79,6 +79,6 @@ def test_worthless_auctions_get_no_bid_and_do_not_upset_pacing():
 
 def test_a_training_log_helps_a_budget_of_a_few_impressions():
     def bought(past):
-        return sum(auto(market(seed=seed), budget=0.1, train=past(seed)).value for seed in range(1, 13))
+        return sum(auto(market(seed=seed), budget=0.1, train=past(seed)).value for seed in range(1, 33))
 
     assert bought(lambda seed: market(seed=99 + seed)) > 1.05 * bought(lambda _: None)

@@ -52,8 +52,7 @@ class Terms:
         """The share of a period's budget that should be spent when this share of its time has gone."""
         if self.pacing == "even":
             return elapsed
-        if (
-            self.pacing == "ahead"
-        ):  # A quarter faster than even at the start, and a quarter slower at the end.
+        if self.pacing == "ahead":
+            # A quarter faster than even at the start, and a quarter slower at the end.
             return elapsed + elapsed * (1 - elapsed) / 4
         return 1.0
