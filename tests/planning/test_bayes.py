@@ -108,6 +108,28 @@ def test_a_bidder_that_already_spends_well_is_left_alone():
     assert np.isnan(plan_of(Bayes("value-aware"), past, 240)).all()
 
 
+WAVE = np.cos(np.arange(6) * np.pi / 3)
+
+
+@pytest.mark.parametrize(
+    ("tilts", "needless"),
+    [
+        ([0.15 * WAVE], True),
+        ([0 * WAVE], False),
+        ([0.3 * (-1.0) ** np.arange(6)], False),
+        ([0.15 * WAVE + sign * 0.3 * (-1.0) ** np.arange(6) for sign in (1, -1)], False),
+    ],
+    ids=["smooth", "flat", "jumpy", "jumps that cancel"],
+)
+def test_an_unknown_bidder_is_tested_only_if_it_does_not_spend_as_if_by_value(tilts, needless):
+    cost = 20 * np.exp(tilts)
+
+    advice = Bayes().advise(history(np.nan, cost, cost * WORTH, auctions=1000), np.array([120.0]))
+
+    assert advice.needless.tolist() == [needless]
+    assert (advice.plans.max() < 25) == needless
+
+
 def test_a_bidder_that_runs_dry_at_noon_is_given_the_afternoon():
     cost = np.tile([20.0] * 6 + [0.0] * 6, (3, 1))
 
@@ -139,6 +161,7 @@ AMOUNTS = st.sampled_from([np.nan, 0.0, 1e-9, 1e15]) | st.floats(0.01, 1000)
     cells=np.where(np.arange(36).reshape(4, 3, 3) == 9, 1, 1e-9) * (np.arange(36).reshape(4, 3, 3) != 18),
     budget=1.0,
 )
+@example(cells=np.ones((4, 1, 2)), budget=5e-324)
 def test_any_history_gives_a_plan_that_is_never_negative_and_sums_exactly(planner, cells, budget):
     amounts = plan(as_table(history(*cells)), budget, planner=planner).plan
 

@@ -8,7 +8,7 @@ import numpy as np
 from bidwright.arrays import Floats
 from bidwright.logs import LogSource, ReadOptions
 from bidwright.logs.options import DEFAULTS
-from bidwright.money import to_nanos
+from bidwright.money import NANOS_PER_UNIT, to_nanos
 from bidwright.planning.bayes import Bayes
 from bidwright.planning.catalog import find_planner
 from bidwright.planning.history import History, read_history
@@ -24,6 +24,7 @@ _NEEDLESS = (
     "This bidder already spends about where it should, so stage budgets are unlikely to help it. "
     "Leave it one budget for the round, and use the plan as a guide."
 )
+_IF_BLIND = "If your bidder ignores value, a plan can help it: pass --planner bayes:bidder=value-blind."
 _TESTING = (
     "The history does not yet show how value grows with spend, so this plan is partly a test. If your bidder "
     "bids by value, --planner bayes:bidder=value-aware spares it the cost of that."
@@ -72,7 +73,7 @@ def plan(
     read = read_history(history, stages=stages, campaign=campaign, reading=reading)
     # A log's days were not planned, so it cannot show what a budget does. Most bidders go by value.
     chosen = find_planner(planner, "value-aware" if read.from_log else "unknown")
-    past, budgets = read.rounds, np.array([float(budget)])
+    past, budgets = read.rounds, np.array([max(budget, 1 / NANOS_PER_UNIT)])
     notes, elasticity, needless = [*read.notes, *_caveats(read, budget)], None, False
     if isinstance(chosen.planner, Bayes) and (past.cost > 0).any() and budget > 0:
         [amounts], [elasticity], [needless], [testing] = (
@@ -80,7 +81,9 @@ def plan(
         )
         if not (past.value > 0).any() or np.isfinite(past.cost[0]).any(axis=0).mean() < _ENOUGH_STAGES:
             elasticity, needless, testing = None, False, False  # These would be the prior's alone.
-        notes += [_NEEDLESS] * needless + [_TESTING] * (testing and chosen.planner.bidder == "unknown")
+        notes += [_NEEDLESS] * needless
+        if chosen.planner.bidder == "unknown":
+            notes += [_IF_BLIND] * needless + [_TESTING] * testing
     else:
         [amounts] = plans_for(chosen.planner, past, budgets)
     return Plan(

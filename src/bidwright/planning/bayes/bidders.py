@@ -4,10 +4,9 @@ from itertools import product
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit
 
 from bidwright.arrays import Flags, Floats
-from bidwright.planning.bayes.usual import Usual
+from bidwright.planning.bayes.habits import Habits
 
 Bidding = Literal["unknown", "value-aware", "value-blind"]
 
@@ -21,11 +20,11 @@ _PRIORS: dict[Bidding, tuple[float, float]] = {
 """The chance of an elasticity of 1, and that of a bidder who optimises."""
 _SELECTIVE_SLOPES = (0.0, 0.6)
 """Where an optimising bidder spends more, it buys as well or better."""
-_STRAYS, _STRAYS_DOUBT = 0.019, 0.2
-"""Spend per auction is erratic if it strays from a daily wave by this much for each stage there is, since
-short stages are noisy; and the doubt in the log of that."""
 _STEADY_ODDS, _ERRATIC_ODDS = 12.0, 0.15
 """By how much each kind of spending multiplies the odds that the bidder buys the best auctions first."""
+_SELECTIVE_ODDS = 1000.0
+"""And by how much selective spending multiplies those that an unknown bidder optimises. It overstates the
+evidence on purpose: one more unplanned round only delays a gain, and a needless test is a loss."""
 
 
 class Kinds(NamedTuple):
@@ -41,8 +40,8 @@ class Kinds(NamedTuple):
     """(advertisers, kinds), up to a factor."""
 
     @classmethod
-    def of(cls, bidding: Bidding, erratic: Floats) -> Self:
-        linear, optimising = _PRIORS[bidding]
+    def of(cls, bidding: Bidding, habits: Habits) -> Self:
+        (linear, optimising), erratic = _PRIORS[bidding], habits.erratic
         kinds = [(1.0, 0.0, False, linear)]
         for (elasticity, chance), i in product(_ELASTICITIES.items(), range(2)):
             # A bidder that spends unevenly by accident moves along the curve, wholly or not at all.
@@ -51,21 +50,6 @@ class Kinds(NamedTuple):
         elasticities, slopes, optimises, chances = map(np.array, zip(*kinds, strict=True))
         odds = np.nan_to_num(_STEADY_ODDS ** (1 - erratic) * _ERRATIC_ODDS**erratic, nan=1)[:, None]
         weighed = elasticities < 1 if bidding == "unknown" else optimises
-        return cls(elasticities, slopes, optimises, chances * np.where(weighed, odds, 1))
-
-
-def chance_erratic(usual: Usual) -> Floats:
-    """A bidder that goes by value keeps one multiplier, so its spend per auction does not jump about.
-
-    NaN where that cannot be seen.
-    """
-    stages = usual.tilt.shape[1]
-    angles = np.linspace(0, 2 * np.pi, stages, endpoint=False)
-    wave = np.stack([np.ones(stages), np.cos(angles), np.sin(angles)], axis=1)
-    weights = np.sqrt(usual.traffic / usual.traffic.sum(axis=1, keepdims=True))[..., None]
-    wave, tilt = weights * wave, weights * usual.tilt[..., None]
-    variance = (
-        np.square(tilt - wave @ np.linalg.pinv(wave) @ tilt).sum(axis=(1, 2)) * stages / max(stages - 3, 1)
-    )
-    chance = expit(np.log(np.sqrt(variance).clip(min=1e-9) / (_STRAYS * stages)) / _STRAYS_DOUBT)
-    return np.where(usual.ran_dry, 1.0, np.where(usual.counted & (stages > 3), chance, np.nan))
+        trusted = habits.selective[:, None] & optimises
+        odds = np.where(weighed, odds, 1) * np.where(trusted, _SELECTIVE_ODDS, 1)
+        return cls(elasticities, slopes, optimises, chances * odds)

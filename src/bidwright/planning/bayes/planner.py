@@ -8,8 +8,9 @@ import numpy as np
 from bidwright.arrays import Flags, Floats
 from bidwright.errors import InputError
 from bidwright.planning.allocation import fill_best_first
-from bidwright.planning.bayes.bidders import Bidding, Kinds, chance_erratic
+from bidwright.planning.bayes.bidders import Bidding, Kinds
 from bidwright.planning.bayes.capacity import chances_of_room
+from bidwright.planning.bayes.habits import Habits
 from bidwright.planning.bayes.returns import Returns, infer_returns
 from bidwright.planning.bayes.usual import Usual
 from bidwright.planning.rounds import MEMORY, Rounds, in_proportion, mean_where
@@ -46,7 +47,7 @@ class Advice(NamedTuple):
 @final
 @dataclass(frozen=True)
 class Bayes:
-    """`bidder` says whether bids follow value. If that is unknown, a first plan is partly a test of it."""
+    """`bidder` says whether bids follow value. If the history cannot say, a plan is partly a test."""
 
     bidder: Bidding = "unknown"
 
@@ -62,8 +63,9 @@ class Bayes:
         past = past.last(MEMORY)
         recency = 0.5 ** (np.arange(past.length)[::-1] / _HALF_LIFE)
         usual = Usual.of(past)
-        erratic = chance_erratic(usual)
-        kinds = Kinds.of(self.bidder, erratic)
+        habits = Habits.of(past, usual)
+        habits = habits._replace(selective=habits.selective & (self.bidder == "unknown"))
+        kinds = Kinds.of(self.bidder, habits)
         returns = infer_returns(past, usual, recency, kinds)
 
         efforts = (budgets / usual.spend.sum(axis=1))[:, None] * _MULTIPLES
@@ -78,9 +80,8 @@ class Bayes:
             for each in (plans, in_proportion(usual.spend, budgets))
         )
         elasticities = returns.chances @ kinds.elasticity
-        does_well_alone = (
-            usual.left_alone & ~(erratic > _STEADY_BELOW[self.bidder]) & (elasticities < _PICKS_BELOW)
-        )
+        steady = habits.selective | ~(habits.erratic > _STEADY_BELOW[self.bidder])
+        does_well_alone = usual.left_alone & steady & (elasticities < _PICKS_BELOW)
         needless = does_well_alone & (planned < unplanned * (1 + _COST_OF_A_PLAN))
         linear = returns.chances @ (kinds.elasticity == 1)
         return Advice(plans, elasticities, needless, ~needless & (np.minimum(linear, 1 - linear) > _DOUBT))

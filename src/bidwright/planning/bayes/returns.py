@@ -16,7 +16,7 @@ from scipy.special import softmax
 
 from bidwright.arrays import Floats
 from bidwright.planning.bayes.bidders import Kinds
-from bidwright.planning.bayes.usual import Usual, distances
+from bidwright.planning.bayes.usual import SHORT_STAGES, Usual, distances
 from bidwright.planning.rounds import Rounds, mean_where
 
 _SHAPES = ((1.5, 0.05), (0.6, 0.3), (0.3, 0.7))
@@ -26,7 +26,6 @@ _ROUND_VARIANCES = (0.05, 20.0)
 """Of d, over the noise's."""
 _NOISE, _NOISE_WEIGHT = 0.11, 4.0
 """The noise's deviation in a stage of mean cost, before any is seen, and how many stages that counts as."""
-_SHORT_STAGES = 12
 _CAUTION = 1.5
 _SIGNALS = np.geomspace(0.12, 40, 10)
 """The deviation of f, over the noise's."""
@@ -84,7 +83,7 @@ def _scatter(y: Floats, precision: Floats) -> Floats:
     """The noise's variance to expect. Among short stages, a wide gap between neighbours is mostly luck."""
     pair = precision[..., 1:] * precision[..., :-1]
     gaps = np.diff(y) ** 2 * pair / (precision[..., 1:] + precision[..., :-1]).clip(min=1e-30)
-    return np.maximum(mean_where(gaps, (pair > 0) & (y.shape[2] >= _SHORT_STAGES), (1, 2), 0.0), _NOISE**2)
+    return np.maximum(mean_where(gaps, (pair > 0) & (y.shape[2] >= SHORT_STAGES), (1, 2), 0.0), _NOISE**2)
 
 
 def _log_returns(cost: Floats, value: Floats) -> Floats:

@@ -7,6 +7,8 @@ import numpy as np
 from bidwright.arrays import Flags, Floats
 from bidwright.planning.rounds import Rounds, mean_where
 
+SHORT_STAGES = 12
+"""From so many to a round, one stage's results are mostly luck."""
 _SMOOTHING = 0.15
 """Without counts of auctions, traffic is taken from the spend within about this share of the round."""
 _LEAST = 0.1

@@ -1,11 +1,11 @@
 """What a market of many advertisers offers to whoever trains or tests a planner in it."""
 
-import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from bidwright.arrays import Floats, Integers
@@ -59,5 +59,5 @@ def split_into_cohorts(advertisers: int, rng: np.random.Generator) -> list[tuple
 
 
 def in_threads(work: Callable[[T], U], items: Iterable[T]) -> list[U]:
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         return list(pool.map(work, items))
