@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -12,7 +11,7 @@ _MARKET = "Market"
 
 def compete(
     table: Annotated[
-        Path | None,
+        str | None,
         typer.Argument(metavar="TABLE", help="Advertisers, in the columns name, budget and strategy."),
     ] = None,
     advertisers: Annotated[

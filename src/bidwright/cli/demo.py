@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 
 def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to leave the files.")] = Path("demo"),
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", parser=options.local, help="Where to leave the files.")
+    ] = Path("demo"),
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:

@@ -28,6 +28,13 @@ def _page(path: str | None) -> str | None:
     return path
 
 
+def local(path: str | Path) -> Path:
+    """For what cannot be kept in an object store. `Path` would take its URL for a local folder."""
+    if "://" in str(path):
+        raise typer.BadParameter(f"{path} is a URL, and this must be a folder on this machine.")
+    return Path(path)
+
+
 def seeds(given: Any) -> Any:
     """Typer's own check would print its range in the help, where it crowds out the words."""
     for seed in given if isinstance(given, list) else [given or 0]:

@@ -8,7 +8,7 @@ from bidwright.cli.results import show
 
 
 def train_planner(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to save it in.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", parser=options.local, help="The folder to save it in.")],
     histories: Annotated[
         list[str] | None,
         typer.Argument(

@@ -10,7 +10,12 @@ from bidwright.cli.results import show
 def train_policy(
     logs: options.Logs,
     out: Annotated[
-        Path, typer.Option(metavar="DIR", help="The folder to save it in, which may also hold click models.")
+        Path,
+        typer.Option(
+            metavar="DIR",
+            parser=options.local,
+            help="The folder to save it in, which may also hold click models.",
+        ),
     ],
     model: Annotated[
         str | None, typer.Option(metavar="DIR", help="Saved models; they override a pctr column.")
