@@ -17,7 +17,6 @@ from bidwright.backtest.scored import (
     cost_nanos,
     has_first_price,
     hours_of_week,
-    is_uncertain,
     refusal_to_replay,
 )
 from bidwright.backtest.sources import Sources
@@ -30,6 +29,7 @@ from bidwright.budget.dayparts import parse_dayparts
 from bidwright.errors import InputError
 from bidwright.logs import AuctionLog, ShardedLog, Workspace
 from bidwright.logs.shards import in_time_order
+from bidwright.market.logged_prices import is_uncertain
 from bidwright.market.replay import Appraisers
 
 if TYPE_CHECKING:  # Models take a second to import, so that waits until one is needed.

@@ -144,10 +144,10 @@ class TrafficForecast:
             self._relearn(self._past[0].astype(np.int64), *self._past[1:])
 
     def _relearn(self, hour: Integers, seen: Floats, watched: Floats) -> None:
-        now, days = self._now, np.bincount(hour, watched, 24)
+        now, days = self._now, np.bincount(hour, watched, 24).astype(float)
         has_history = bool(now["has_history"])
         if not has_history:
-            self._prior = usual_day(np.bincount(hour, seen, 24), days)
+            self._prior = usual_day(np.bincount(hour, seen, 24).astype(float), days)
             now["one_second"] = self._prior.mean() / HOUR_S
         # History goes in front, as one more hour that ran at its own level.
         mean = self._prior.mean()

@@ -30,7 +30,7 @@ class TrafficHistory(NamedTuple):
         """An hour or weekday that the times do not cover gets the mean of the others."""
         edges, hour_of_week = Flight(times.min(), times.max() + 1, ZoneInfo(timezone)).hours()
         day, hour = np.divmod(hour_of_week, 24)
-        seen = np.bincount(np.searchsorted(edges, times, "right") - 1, weights, len(hour))
+        seen = np.bincount(np.searchsorted(edges, times, "right") - 1, weights, len(hour)).astype(float)
         watched = np.diff(edges) / HOUR_S
         ran = watched * ((seen > 0) | (seen.sum() < BUSY_HOUR * watched.sum()))
         auctions, days_watched, days_run = (np.bincount(hour, each, 24) for each in (seen, watched, ran))

@@ -13,7 +13,7 @@ BUSY_HOUR = 10.0
 def brought_within(seen: Floats, expected: Floats, factor: float) -> Floats:
     """Counts, cut to within a `factor` of those expected and the noise of counting."""
     noise = 3 * np.sqrt(expected + 1)
-    return np.minimum(np.maximum(seen, expected / factor - noise), expected * factor + noise)
+    return np.asarray(np.clip(seen, expected / factor - noise, expected * factor + noise))
 
 
 def typical_totals(
