@@ -5,8 +5,7 @@ it leans on a prior. The others cannot be measured from the log.
 """
 
 import numpy as np
-from scipy.special import stdtrit
-from scipy.stats import nbinom
+from scipy.special import nbdtrik, stdtrit
 
 from bidwright.arrays import Floats
 from bidwright.forecast.click_rate import USUAL_DRIFT
@@ -47,6 +46,8 @@ def outlooks(
     of_rate = unmeasured + few_clicks + _ratio(mean.click_variance, mean.clicks)
     shape = 1 / (_between(periods, bought.clicks, _USUAL_SPREAD) + of_rate)
     of_cpc = _between(periods, _ratio(bought.clicks, bought.spend), _USUAL_SPREAD) + of_rate
+    # A negative binomial's quantiles, without the half second that `scipy.stats` takes to import.
+    click_bounds = np.ceil(nbdtrik(tails, shape, shape / (shape + mean.clicks))) * (mean.clicks > 1e-9)
     return list(
         map(
             Outlook,
@@ -54,7 +55,7 @@ def outlooks(
             mean.spend.tolist(),
             about(mean.impressions, of_impressions, periods.auctions or np.inf),
             about(mean.expected_clicks, of_expected),
-            _estimates(mean.clicks, np.asarray(nbinom.ppf(tails, shape, shape / (shape + mean.clicks)))),
+            _estimates(mean.clicks, click_bounds),
             about(_ratio(mean.spend, mean.clicks), of_cpc),
             modelled_share.tolist(),
         )
