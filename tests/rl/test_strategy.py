@@ -9,11 +9,11 @@ from bidwright import InputError
 from bidwright.backtest import backtest
 from bidwright.bidding import Briefing, Progress
 from bidwright.bidding.catalog import find_strategy
-from bidwright.market.environment import MarketEnv
 from bidwright.market.market import Market
 from bidwright.market.replay import replay
 from bidwright.money import cpm_to_nanos, to_nanos
 from bidwright.rl import Hybrid, Policy, Rl, strategy, training
+from bidwright.rl.environment import MarketEnv
 from bidwright.rl.observation import STEP_ENDS, STEPS, observe
 
 

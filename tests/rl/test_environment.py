@@ -6,7 +6,7 @@ from gymnasium.utils.env_checker import check_env
 
 from bidwright import InputError
 from bidwright.backtest import backtest
-from bidwright.market.environment import ENVIRONMENT_ID, MarketEnv
+from bidwright.rl.environment import ENVIRONMENT_ID, MarketEnv
 
 
 @pytest.fixture(scope="module")
