@@ -30,19 +30,23 @@ class Dense(eqx.Module):
         return flat.reshape(*x.shape[:-1], -1)
 
 
+def transposed_product(left: Array, right: Array) -> Array:
+    """`left.mT @ right`, transposing in a step of its own.
+
+    Left to itself, XLA folds that into the product, and for that form it has no fast kernel on a CPU.
+    """
+    return _barrier(_barrier(left.mT) @ right)
+
+
 @jax.custom_vjp
 def batched_product(left: Array, right: Array) -> Array:
-    """`left @ right` for batches of small matrices.
-
-    Its gradient transposes in steps of their own. Left to itself, XLA folds them into the product, and for
-    that form it has no fast kernel on a CPU.
-    """
+    """`left @ right` for batches of small matrices, with a quicker gradient."""
     return left @ right
 
 
 def _product_gradients(operands: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
     left, right = operands
-    return gradient @ right.mT, _barrier(_barrier(left.mT) @ gradient)
+    return gradient @ right.mT, transposed_product(left, gradient)
 
 
 batched_product.defvjp(lambda left, right: (left @ right, (left, right)), _product_gradients)
