@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 INSTALLED := .venv/installed
 PREBID := .venv/prebid.js
@@ -34,5 +35,5 @@ forget-kernels:
 
 # Needs uv. Without its header the lock file names no package index.
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	uv pip compile --quiet --universal --python-version $(VERSION) --no-header --no-annotate \
 		--extra dev pyproject.toml --output-file requirements.lock

@@ -27,17 +27,17 @@ class Rows(NamedTuple):
     won: Flags
 
     @classmethod
-    def of(cls, log: AuctionLog, encoder: Encoder) -> "Rows":
+    def of(cls, log: AuctionLog, encoder: Encoder) -> Rows:
         frame = log.frame
         last = frame["price"].fill_null(frame["bid"] - 1 if log.has("bid") else 0).clip(0, LEVELS - 1)
         single = [slots.start for slots in encoder.slots if slots.stop - slots.start == 1]
         ids = encoder.encode(log)[:, single]
         return cls(ids, frame["floor"].to_numpy(), last.cast(int).to_numpy(), frame["won"].to_numpy())
 
-    def take(self, rows: Integers | slice) -> "Rows":
+    def take(self, rows: Integers | slice) -> Rows:
         return Rows(*(part[rows] for part in self))
 
-    def split(self) -> tuple["Rows", "Rows"]:
+    def split(self) -> tuple[Rows, Rows]:
         """The rows to learn from, and the last tenth, to stop on."""
         cut = len(self.ids) * 9 // 10
         return self.take(slice(cut)), self.take(slice(cut, None))

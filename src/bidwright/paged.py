@@ -47,7 +47,7 @@ def runs(start: int, stop: int) -> Iterator[slice]:
     return (slice(first, min(first + RUN_ROWS, stop)) for first in range(start, stop, RUN_ROWS))
 
 
-def _release(reference: "weakref.ref[mmap.mmap]") -> None:
+def _release(reference: weakref.ref[mmap.mmap]) -> None:
     """Nothing is lost: the pages are the file's, and come back when they are next touched."""
     while (pages := reference()) is not None:
         pages.madvise(mmap.MADV_DONTNEED)

@@ -3,9 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Executor
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class Cluster(Executor, ABC):
@@ -29,6 +27,6 @@ def shared(executor: Executor, value: object) -> Any:
     return executor.share(value) if isinstance(executor, Cluster) else value
 
 
-def called(cluster: Cluster | None, task: Callable[..., T], *arguments: object) -> T:
+def called[T](cluster: Cluster | None, task: Callable[..., T], *arguments: object) -> T:
     """The task's result, from a worker if there is a cluster."""
     return task(*arguments) if cluster is None else cluster.submit(task, *arguments).result()

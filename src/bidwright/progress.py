@@ -2,17 +2,14 @@
 
 import threading
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import Progress
 
-T = TypeVar("T")
-
 _STDERR = Console(stderr=True)
 
 
-def track(steps: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+def track[T](steps: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     """Yield `steps` under a bar on standard error. Draws nothing unless that is a terminal."""
     # Bars of several threads would draw over each other.
     shown = _STDERR.is_terminal and threading.current_thread() is threading.main_thread()

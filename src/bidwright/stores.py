@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, Self, TypeAlias
+from typing import IO, Any, Self
 
 from bidwright.errors import InputError
 
@@ -111,10 +111,10 @@ class Url:
             raise InputError(f"Cannot reach {self} ({error}). Check the URL and your credentials.") from error
 
 
-Location: TypeAlias = Path | Url
+type Location = Path | Url
 
 
-def locate(place: "str | PathLike[str] | Url") -> Location:
+def locate(place: str | PathLike[str] | Url) -> Location:
     """A URL must be given as text, since `Path` drops one of its slashes."""
     if isinstance(place, Url):
         return place

@@ -65,7 +65,7 @@ def test_the_compiled_pid_is_the_published_one_with_and_without_a_plan():
     team, stages, plans = Team(PID.start(cohort, rng)), Stages(draw), np.outer(cohort.budgets, [1 / 6] * 6)
 
     def plainly(edges, budgets):
-        runs = zip(map(slice, edges, edges[1:]), budgets, strict=True)
+        runs = zip(map(slice, edges[:-1], edges[1:], strict=True), budgets, strict=True)
         return np.transpose(
             [plain_pid(draw.price_nanos[rows] / 1e9, draw.value[rows], each) for rows, each in runs]
         )

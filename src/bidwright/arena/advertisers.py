@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import cycle
-from typing import NamedTuple, TypeAlias, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -33,7 +33,7 @@ class Advertiser:
     """Without one, it is dealt the next of the competition's `strategies`."""
 
 
-AdvertiserSource: TypeAlias = int | Sequence[Advertiser] | TableSource
+type AdvertiserSource = int | Sequence[Advertiser] | TableSource
 
 
 class Competitor(NamedTuple):

@@ -43,7 +43,7 @@ class Day(NamedTuple):
         advertisers: int,
         slots: int,
         correlation: float,
-    ) -> "Day":
+    ) -> Day:
         """`correlation` is that between the logarithms of two advertisers' pCTRs."""
 
         def factor(share: float, count: int) -> Floats:

@@ -30,7 +30,7 @@ class Rules(NamedTuple):
         slots: int | None = None,
         discounts: Sequence[float] | None = None,
         reserve: float = 0.0,
-    ) -> "Rules":
+    ) -> Rules:
         """Unless `discounts` are given, slot j has 1 / j."""
         if auction not in get_args(Mechanism):
             raise InputError(f"`auction` is {auction!r}: it must be first, second or gsp.")

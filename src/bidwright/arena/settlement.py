@@ -42,7 +42,7 @@ class Standings(NamedTuple):
     """0 for nobody's."""
 
     @classmethod
-    def blank(cls, auctions: int, slots: int) -> "Standings":
+    def blank(cls, auctions: int, slots: int) -> Standings:
         shape = (auctions, slots + 1)
         return cls(np.full(shape, NOBODY, np.int32), np.zeros(shape, np.int64))
 

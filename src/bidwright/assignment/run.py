@@ -39,7 +39,7 @@ def assign(
     out: str | PathLike[str] | None = None,
     *,
     method: str = "optimal",
-    model: "ModelSource | None" = None,
+    model: ModelSource | None = None,
     events: LogSource | None = None,
     compare: bool | None = None,
     seed: int = 0,

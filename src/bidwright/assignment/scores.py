@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,8 +12,6 @@ import polars as pl
 from bidwright.arrays import Integers
 from bidwright.assignment.blocks import Block
 from bidwright.progress import track
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class Scores:
         """The first user of each block, and then the number of users."""
         return np.cumsum([0, *(block.size for block in self.blocks)])
 
-    def map(
+    def map[T](
         self, executor: Executor, description: str, function: Callable[..., T], *arguments: Iterable[Any]
     ) -> Iterator[T]:
         """One pass: `function` of each block and of its item in each of `arguments`, in order of block."""

@@ -61,7 +61,7 @@ def _parquet_blocks(path: Location, names: Sequence[str | None], campaigns: Camp
     try:
         with open_parquet(path) as file:
             metadata = file.metadata
-    except (pyarrow.ArrowException, OSError):
+    except pyarrow.ArrowException, OSError:
         return []  # Such as a file that was compressed whole, which the general reader unpacks.
     types = map(metadata.schema.to_arrow_schema().field, filter(None, names))
     if not all(pyarrow.types.is_floating(own.type) or pyarrow.types.is_integer(own.type) for own in types):

@@ -162,7 +162,7 @@ class _Inquiry:
         )
 
     @cached_property
-    def price_model(self) -> "PriceModel | None":
+    def price_model(self) -> PriceModel | None:
         """One that bidders may use, having seen none of the replayed auctions."""
         if self.saved_price_model or self.training is None or not self.training.has("price"):
             return self.saved_price_model
@@ -195,7 +195,7 @@ class _Inquiry:
         )
         return split.earlier
 
-    def _leave_out_training_of(self, model: "ClickModel | PriceModel") -> None:
+    def _leave_out_training_of(self, model: ClickModel | PriceModel) -> None:
         if (later := self.split.unseen_by(model)) is self.split:
             return
         self.notes.append(

@@ -22,7 +22,7 @@ if TYPE_CHECKING:  # Models take a second to import, so that waits until one is 
 
 
 def read_past(
-    train: LogSource, models: "Models | None", goal: Goal, reading: ReadOptions
+    train: LogSource, models: Models | None, goal: Goal, reading: ReadOptions
 ) -> tuple[PastAuctions, TrafficHistory | None]:
     """What `backtest` would make of this `train` and `model`."""
     from bidwright.backtest.pricing import with_estimated_prices
@@ -43,7 +43,7 @@ def read_past(
 
 
 def past_auctions(
-    training: ShardedLog, valuer: "Valuer | None", price_model: "PriceModel | None", seed: int
+    training: ShardedLog, valuer: Valuer | None, price_model: PriceModel | None, seed: int
 ) -> PastAuctions:
     """What strategies may learn from a training log, in time order, whose prices can be replayed."""
     scored = valuer.rehearsal(training) if valuer else training if training.has("pctr") else None
@@ -52,14 +52,14 @@ def past_auctions(
 
 
 def _forecasts(
-    model: "PriceModel | None", rehearsal: AuctionLog, seed: int, bids: Floats
+    model: PriceModel | None, rehearsal: AuctionLog, seed: int, bids: Floats
 ) -> tuple[Floats, Floats]:
     from bidwright.backtest.pricing import forecast_by_value
 
     return forecast_by_value(model or fitted_price_model(rehearsal, seed), rehearsal, bids)
 
 
-def fitted_price_model(log: AnyLog, seed: int) -> "PriceModel":
+def fitted_price_model(log: AnyLog, seed: int) -> PriceModel:
     from bidwright.prices import fit_price_model
 
     return fit_price_model(log, seed=seed)

@@ -44,7 +44,7 @@ def backtest(
     max_cpa: float | None = None,
     strategies: StrategyLike | Sequence[StrategyLike] | None = None,
     train: LogSource | None = None,
-    model: "Models | str | PathLike[str] | None" = None,
+    model: Models | str | PathLike[str] | None = None,
     click_model: str = "auto",
     goal: Goal = "click",
     learn: Learning | None = None,

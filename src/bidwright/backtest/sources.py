@@ -27,7 +27,7 @@ class Sources:
 
     log: LogSource
     train: LogSource | None
-    model: "Models | str | PathLike[str] | None"
+    model: Models | str | PathLike[str] | None
     click_model: str
     goal: Goal
     learn: Learning | None

@@ -77,7 +77,7 @@ class Split:
         _, first, start = min(fair, key=lambda cut: (cut[0], -cut[2]), default=by_count)
         return replace(self, first=first, flight=replace(self.flight, start=start))
 
-    def unseen_by(self, model: "Trained") -> Self:
+    def unseen_by(self, model: Trained) -> Self:
         """Replay none of the model's training rows. This very split, if it has none."""
         if not model.was_trained_on(self.replayed):
             return self

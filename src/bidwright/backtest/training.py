@@ -76,7 +76,7 @@ class PastAuctions:
     forecasts: Callable[[Floats], tuple[Floats, Floats]] = _no_forecasts
 
     @classmethod
-    def from_log(cls, log: AnyLog, scored: AnyLog | None) -> "PastAuctions":
+    def from_log(cls, log: AnyLog, scored: AnyLog | None) -> PastAuctions:
         """`scored` is the part of `log` that has a fair pCTR. Without it, all auctions get the log's CTR."""
         log = sharded(log)
         wins, clicks = log.count(pl.col("won")), log.count(pl.col("click"))
@@ -105,7 +105,7 @@ class PastAuctions:
         )
 
     @classmethod
-    def from_totals(cls, totals: Totals) -> "PastAuctions":
+    def from_totals(cls, totals: Totals) -> PastAuctions:
         """Rehearses on prices drawn from the histogram, each with the campaign's CTR."""
         counts = np.array(totals.price_counts, np.float64)
         prices = np.arange(len(counts), dtype=np.float64)

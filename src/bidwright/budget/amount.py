@@ -13,19 +13,19 @@ class Budget:
     share: Fraction | None = None
 
     @classmethod
-    def of_amount(cls, amount: float) -> "Budget":
+    def of_amount(cls, amount: float) -> Budget:
         nanos = to_nanos(amount, "budget")
         if nanos == 0:
             raise InputError("The budget is 0, which buys nothing. Give an amount above 0.")
         return cls(nanos=nanos)
 
     @classmethod
-    def of_share(cls, share: float | str | Fraction) -> "Budget":
+    def of_share(cls, share: float | str | Fraction) -> Budget:
         """Takes `1/8`, `0.125` or `12.5%`."""
         text = str(share).replace(" ", "")
         try:
             parsed = Fraction(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-        except (ValueError, ZeroDivisionError):
+        except ValueError, ZeroDivisionError:
             parsed = Fraction(0)
         if parsed <= 0:
             raise InputError(f"The budget share is {share}: it must be above 0, such as 1/8, 0.125 or 12.5%.")

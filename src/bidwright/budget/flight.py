@@ -39,7 +39,7 @@ class Flight:
     @classmethod
     def around(
         cls, first: float, last: float, timezone: str, start: Moment | None = None, end: Moment | None = None
-    ) -> "Flight":
+    ) -> Flight:
         """The whole calendar days from the time `first` to the time `last`, unless `start` or `end` is given.
 
         An `end` that is a date includes that day.

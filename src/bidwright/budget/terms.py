@@ -27,7 +27,7 @@ class Terms:
     dayparts: Flags = field(default_factory=lambda: ALWAYS)
     planner: str | None = None
     """Splits each day's money over its stages, from the results of earlier days."""
-    earlier_rounds: "Rounds | None" = None
+    earlier_rounds: Rounds | None = None
     """Days before the flight, for the planner to start from: the `rounds` of `planning.read_history`."""
 
     def __post_init__(self) -> None:

@@ -30,7 +30,7 @@ def demo(
     show(done.backtest.to_dict() | {"report": str(done.report)}, lambda _: _print(done), json=json)
 
 
-def _print(done: "Demo") -> None:
+def _print(done: Demo) -> None:
     from bidwright.demo import BUDGET_SHARE
     from bidwright.report.backtest_terminal import print_backtest
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
     from bidwright.logs import ReadOptions
 
-T = TypeVar("T")
 
 OUTPUT, RUNNING = "Output", "Running"
 
@@ -90,7 +89,7 @@ Timezone = Annotated[
 ]
 
 
-def read_options(columns: list[str] | None, ignore: list[str] | None, timezone: str) -> "ReadOptions":
+def read_options(columns: list[str] | None, ignore: list[str] | None, timezone: str) -> ReadOptions:
     from bidwright.logs import ReadOptions
 
     named = pairs(columns, "--column", "price=cost_cpm", str)
@@ -98,7 +97,7 @@ def read_options(columns: list[str] | None, ignore: list[str] | None, timezone: 
 
 
 @contextmanager
-def workers(cluster: str | None) -> Iterator["Executor | None"]:
+def workers(cluster: str | None) -> Iterator[Executor | None]:
     if cluster is None:
         yield None
         return
@@ -109,7 +108,7 @@ def workers(cluster: str | None) -> Iterator["Executor | None"]:
         yield executor
 
 
-def pairs(given: list[str] | None, option: str, example: str, kind: Callable[[str], T]) -> dict[Any, T]:
+def pairs[T](given: list[str] | None, option: str, example: str, kind: Callable[[str], T]) -> dict[Any, T]:
     """A repeatable KEY=VALUE option."""
     parsed = {}
     for pair in given or ():

@@ -1,14 +1,11 @@
 """How every command ends."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from bidwright.report import write_report
 
-T = TypeVar("T")
 
-
-def show(
+def show[T](
     result: T,
     for_people: Callable[[T], None] | str,
     *,

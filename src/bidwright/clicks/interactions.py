@@ -92,7 +92,7 @@ class Interactions(msgspec.Struct, frozen=True, dict=True):
 
     def _passes(
         self, encoder: Encoder, examples: Examples, count: int, seed: int, cluster: Cluster | None
-    ) -> Iterator["Network"]:
+    ) -> Iterator[Network]:
         from bidwright.learning.network import Batch, Optimiser, binary_loss, epochs
 
         settings = self.settings
@@ -105,7 +105,7 @@ class Interactions(msgspec.Struct, frozen=True, dict=True):
         passes = epochs(network, data, binary_loss, optimiser, settings.batch_size, seed, cluster)
         return track(islice(passes, count), f"Training {self.architecture}", count)
 
-    def _scores(self, predict: "Predictor", inputs: Inputs) -> Floats:
+    def _scores(self, predict: Predictor, inputs: Inputs) -> Floats:
         return predict(*self._arguments(inputs)).astype(np.float64)
 
     def _arguments(self, inputs: Inputs) -> tuple[NDArray[np.int32], History | None]:
@@ -115,18 +115,18 @@ class Interactions(msgspec.Struct, frozen=True, dict=True):
         places = inputs.history.context[:, :, -1:].transpose(2, 0, 1)
         return np.hstack([inputs.ids, *places]), inputs.history
 
-    def _holding(self, network: "Network", epochs: int) -> Self:
+    def _holding(self, network: Network, epochs: int) -> Self:
         from bidwright.learning.network import weights_of
 
         return msgspec.structs.replace(self, weights=weights_of(network), epochs=epochs)
 
     @cached_property
-    def _predictor(self) -> "Predictor":
+    def _predictor(self) -> Predictor:
         from bidwright.learning.network import Predictor
 
         return Predictor(self._build(len(self.weights[0]), seed=0))
 
-    def _build(self, ids: int, seed: int) -> "Network":
+    def _build(self, ids: int, seed: int) -> Network:
         from bidwright.clicks.networks import ARCHITECTURES
         from bidwright.learning.network import assemble
 

@@ -51,7 +51,7 @@ def score(predicted: Floats, labels: Floats, weights: Floats) -> Scores:
 
 
 def scores_of(tally: Tally) -> Scores:
-    total = Tally(*(part.sum() for part in tally))
+    total = Tally._make(part.sum() for part in tally)
     weight = float(total.hits + total.misses)
     rate = float(total.hits / weight)
     area, area_interval, ratio, ratio_interval = None, None, None, None

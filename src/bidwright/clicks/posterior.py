@@ -18,7 +18,7 @@ class Scored(NamedTuple):
     ids: NDArray[np.int32]
     logits: Floats
 
-    def take(self, rows: ArrayLike | slice) -> "Scored":
+    def take(self, rows: ArrayLike | slice) -> Scored:
         index = rows if isinstance(rows, slice) else np.asarray(rows)
         return Scored(self.ids[index], self.logits[index])
 

@@ -35,7 +35,7 @@ class Tally(NamedTuple):
     loss: Floats
 
     @classmethod
-    def of(cls, predicted: Floats, labels: Floats, weights: Floats, bits: int = _ALL_BITS) -> "Tally":
+    def of(cls, predicted: Floats, labels: Floats, weights: Floats, bits: int = _ALL_BITS) -> Tally:
         """Only the ranks are rounded to so many `bits`. Every sum is of the predictions as they are."""
         dropped = _ALL_BITS - bits
         levels = (np.asarray(predicted, np.float64).view(np.int64) >> dropped << dropped).view(np.float64)
@@ -44,10 +44,10 @@ class Tally(NamedTuple):
         loss = weights * log_losses(predicted, labels)
         return cls(levels, *counts, expected, expected**2, hits * expected, loss)._merged()
 
-    def plus(self, other: "Tally") -> "Tally":
+    def plus(self, other: Tally) -> Tally:
         return Tally(*map(np.concatenate, zip(self, other, strict=True)))._merged()
 
-    def _merged(self) -> "Tally":
+    def _merged(self) -> Tally:
         levels, ranks = np.unique(self.levels, return_inverse=True)
         return Tally(levels, *(np.bincount(ranks, part).astype(np.float64) for part in self[1:]))
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import ray
@@ -15,8 +15,6 @@ from ray.exceptions import RayTaskError
 from bidwright.cluster.worker import Parcel, Site, run
 from bidwright.errors import InputError
 from bidwright.parallel import Cluster
-
-T = TypeVar("T")
 
 _RETRIES = 5
 """Of a task whose worker or node dies. One that raises an exception is not run again."""
@@ -41,7 +39,7 @@ class RayExecutor(Cluster):
         pickled = _pickled(value, buffers.append)
         return ray.put(Parcel(pickled, [np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers]))
 
-    def submit(self, function: Callable[..., T], /, *arguments: Any, **keywords: Any) -> Future[T]:
+    def submit[T](self, function: Callable[..., T], /, *arguments: Any, **keywords: Any) -> Future[T]:
         future: Future[T] = Future()
         future.set_running_or_notify_cancel()
 
@@ -54,17 +52,18 @@ class RayExecutor(Cluster):
         self._start(_parcel(partial(function, **keywords)), arguments).future().add_done_callback(settle)
         return future
 
-    def map(
+    def map[T](
         self,
         fn: Callable[..., T],
         *iterables: Iterable[Any],
         timeout: float | None = None,
         chunksize: int = 1,
+        buffersize: int | None = None,
     ) -> Iterator[T]:
         """The function, with the models that it may hold, is sent once. Tasks start when the first result
         is asked for, and `timeout` is for each result.
         """
-        sent, ahead = ray.put(_parcel(fn)), _TASKS_AHEAD_A_CORE * self.cores
+        sent, ahead = ray.put(_parcel(fn)), buffersize or _TASKS_AHEAD_A_CORE * self.cores
         tasks: deque[Any] = deque()
         try:
             for arguments in zip(*iterables, strict=False):
@@ -74,7 +73,7 @@ class RayExecutor(Cluster):
             while tasks:
                 yield _result(partial(ray.get, tasks.popleft(), timeout=timeout))
         # A caller that only stops early leaves a few tasks to finish, which costs less than new workers.
-        except (Exception, KeyboardInterrupt, SystemExit):
+        except Exception, KeyboardInterrupt, SystemExit:
             for task in tasks:
                 # Merely interrupted, a worker could go on to other tasks with a library half imported.
                 ray.cancel(task, force=True)

@@ -31,7 +31,7 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True):
     lost_clicks: Causes
 
     @classmethod
-    def of(cls, result: StrategyResult) -> "Trial":
+    def of(cls, result: StrategyResult) -> Trial:
         return cls(**{field: getattr(result, field) for field in cls.__struct_fields__})
 
 

@@ -86,7 +86,7 @@ def run_experiment(
         click_models={name: each.scores for name, each in scored.items()},
         bidding_model=BIDDING_MODEL,
         fixed_bids=[Trial.of(result) for result in fixed.strategies],
-        budgets=list(map(_at_budget, shares, main.runs, baseline.runs, auto.runs)),
+        budgets=list(map(_at_budget, shares, main.runs, baseline.runs, auto.runs, strict=True)),
         timeline=main.timeline,
         published=PUBLISHED,
         warnings=list(week.warnings()),

@@ -20,7 +20,7 @@ class Inputs(NamedTuple):
     ids: NDArray[np.int32]
     history: History | None = None
 
-    def take(self, rows: NDArray[Any] | slice) -> "Inputs":
+    def take(self, rows: NDArray[Any] | slice) -> Inputs:
         history = self.history and History(*(part[rows] for part in self.history))  # type: ignore[arg-type]
         return Inputs(self.ids[rows], history)
 

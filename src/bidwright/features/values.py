@@ -37,7 +37,7 @@ def as_number(value: Any) -> float:
     """The value as a number, or NaN if it is none."""
     try:
         return float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return float("nan")
 
 

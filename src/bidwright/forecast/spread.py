@@ -58,6 +58,7 @@ def outlooks(
             _estimates(mean.clicks, click_bounds),
             about(_ratio(mean.spend, mean.clicks), of_cpc),
             modelled_share.tolist(),
+            strict=True,
         )
     )
 
@@ -88,4 +89,4 @@ def _ratio(above: Floats, below: Floats) -> Floats:
 
 
 def _estimates(means: Floats, bounds: Floats) -> list[Estimate]:
-    return list(map(Estimate, means.tolist(), *bounds.tolist()))
+    return list(map(Estimate, means.tolist(), *bounds.tolist(), strict=True))

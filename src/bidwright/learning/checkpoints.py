@@ -4,12 +4,9 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from bidwright.errors import InputError
 from bidwright.learning import saving
-
-T = TypeVar("T")
 
 _PREFIX = ".checkpoint-"
 """Hidden, so that a folder of logs that holds it still reads as it did."""
@@ -27,7 +24,7 @@ class Checkpoints:
         self.resumed: list[str] = []
         """The steps that were found done."""
 
-    def step(self, name: str, kind: type[T], work: Callable[[], T]) -> T:
+    def step[T](self, name: str, kind: type[T], work: Callable[[], T]) -> T:
         if self._folder is None:
             return work()
         place = self._folder / f"{_PREFIX}{self._run}-{name.replace(' ', '-')}"

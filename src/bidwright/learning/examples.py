@@ -16,13 +16,13 @@ class Examples(NamedTuple):
     offsets: Floats
     """Added to a model's output to give the logit of the label, among these examples."""
 
-    def take(self, rows: NDArray[Any] | slice) -> "Examples":
+    def take(self, rows: NDArray[Any] | slice) -> Examples:
         return Examples(self.inputs.take(rows), self.labels[rows], self.weights[rows], self.offsets[rows])
 
     def loss(self, scores: Floats) -> float:
         """The summed log loss of a model's outputs, in nats."""
         return float((self.weights * log_loss(scores + self.offsets, self.labels)).sum())
 
-    def shifted(self, scores: Floats) -> "Examples":
+    def shifted(self, scores: Floats) -> Examples:
         """These examples, for a model whose output will be added to `scores`."""
         return self._replace(offsets=self.offsets + scores)

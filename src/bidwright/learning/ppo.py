@@ -7,7 +7,7 @@ holds whole episodes, so an agent may carry a state from step to step.
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import equinox as eqx
 import jax
@@ -49,9 +49,6 @@ class Agent(eqx.Module):
         """The next state, the mean actions (episodes, actions), and the expected returns (episodes,)."""
 
 
-A = TypeVar("A", bound=Agent)
-
-
 @dataclass(frozen=True)
 class Settings:
     iterations: int
@@ -79,18 +76,20 @@ class Rollout(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Iteration(Generic[A]):
+class Iteration[A: Agent]:
     agent: A
     returns: Floats
     """Each episode's summed reward, while exploring and before this iteration's update."""
 
 
-def train(agent: A, environment: Environment, settings: Settings, seed: int = 0) -> Iterator[Iteration[A]]:
+def train[A: Agent](
+    agent: A, environment: Environment, settings: Settings, seed: int = 0
+) -> Iterator[Iteration[A]]:
     """Play, then learn from what was played, and yield the agent after each such iteration."""
     return improve(agent, lambda agent, rng: play(agent, environment, rng), settings, seed)
 
 
-def improve(
+def improve[A: Agent](
     agent: A, collect: Callable[[A, np.random.Generator], Rollout], settings: Settings, seed: int = 0
 ) -> Iterator[Iteration[A]]:
     """`train`, for episodes that come from somewhere other than an `Environment`."""
@@ -146,7 +145,7 @@ class _Batch(NamedTuple):
 
 
 @eqx.filter_jit
-def _learn(
+def _learn[A: Agent](
     agent: A, optimiser_state: Any, rollout: Any, advantages: Any, minibatches: Any, settings: Settings
 ) -> tuple[A, Any]:
     """One gradient step for each row of `minibatches`, which lists episodes."""

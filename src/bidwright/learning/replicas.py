@@ -3,15 +3,11 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import repeat
-from typing import TypeVar
 
 import numpy as np
 
 from bidwright.arrays import Integers
 from bidwright.parallel import Cluster
-
-State = TypeVar("State")
-Lesson = TypeVar("Lesson")
 
 MAX_REPLICAS = 4
 """Each further one makes a pass learn less, so that more passes are needed."""
@@ -19,7 +15,7 @@ ROWS_A_ROUND = 32_768
 """The most that a replica sees between merges."""
 
 
-def passes_over(
+def passes_over[Lesson, State](
     lesson: Lesson,
     rows: int,
     train: Callable[[State, Lesson, Integers], State],

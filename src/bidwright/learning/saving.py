@@ -3,7 +3,7 @@
 import hashlib
 import re
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -13,8 +13,6 @@ from numpy.typing import NDArray
 from bidwright.errors import InputError
 from bidwright.output import replacing
 from bidwright.stores import Location, locate
-
-T = TypeVar("T")
 
 FORMAT = "bidwright-models"
 VERSION = 1
@@ -67,7 +65,7 @@ def checksum(contents: object) -> str:
     return _checksum(*_encoded(contents))
 
 
-def load(kind: type[T], folder: str | PathLike[str]) -> T:
+def load[T](kind: type[T], folder: str | PathLike[str]) -> T:
     path = locate(folder) / MANIFEST
     if not path.is_file():
         raise InputError(f"{folder} holds no model: it has no {MANIFEST}. `bidwright train` makes one.")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ from bidwright.logs.options import DEFAULTS, ReadOptions
 from bidwright.logs.read import LogSource, read_with_details
 from bidwright.logs.shards import ShardedLog, Workspace, distinct, median, ranked
 
-FeatureKind: TypeAlias = Literal["number", "text", "list", "time", "empty"]
+type FeatureKind = Literal["number", "text", "list", "time", "empty"]
 
 
 @dataclass(frozen=True)

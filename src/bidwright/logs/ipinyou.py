@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import polars as pl
 
@@ -16,7 +16,7 @@ from bidwright.logs.tables.dialect import NUMBER, Dialect
 from bidwright.logs.tables.streams import Source
 from bidwright.logs.tables.table import Types
 
-Kind: TypeAlias = Literal["imp", "clk", "conv", "bid", "leaderboard", "log.txt"]
+type Kind = Literal["imp", "clk", "conv", "bid", "leaderboard", "log.txt"]
 
 _SEASON_1 = (
     *("bidid", "timestamp", "logtype", "ipinyouid", "useragent", "ip", "region", "city", "adexchange"),

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 from bidwright.errors import InputError
 from bidwright.logs.bid_log import MARKER
@@ -23,8 +22,8 @@ from bidwright.logs.tables.files import files_of
 from bidwright.logs.tables.opening import open_file
 from bidwright.stores import Location, locate
 
-LogSource: TypeAlias = TableSource | AuctionLog | ShardedLog
-Keep: TypeAlias = Callable[[Collection[str]], Collection[str]]
+type LogSource = TableSource | AuctionLog | ShardedLog
+type Keep = Callable[[Collection[str]], Collection[str]]
 
 COMPACT_FROM_BYTES = 512 << 20
 """From this much text, a log in memory holds features as categories: a quarter of the size, read slower."""

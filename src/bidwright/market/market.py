@@ -60,7 +60,7 @@ class Market(NamedTuple):
         notice_delay_s: float = 0.0,
         max_bid: float | None = None,
         cost_cap: float = np.inf,
-    ) -> "Market":
+    ) -> Market:
         """By default there is one period. Bidders are told exactly how many auctions theirs has left.
 
         `max_bid` is a CPM, and `cost_cap` is currency per unit of value.

@@ -59,7 +59,7 @@ class _Tallies(NamedTuple):
     conversions: Tally
     campaigns: dict[str, Tally]
 
-    def plus(self, other: "_Tallies") -> "_Tallies":
+    def plus(self, other: _Tallies) -> _Tallies:
         campaigns = self.campaigns | {
             name: self.campaigns[name].plus(own) if name in self.campaigns else own
             for name, own in other.campaigns.items()

@@ -6,7 +6,6 @@ from functools import partial
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
 
 import polars as pl
 
@@ -33,8 +32,6 @@ from bidwright.prices.observations import check_ties, has_prices
 from bidwright.prices.training import check_name as check_price_name
 from bidwright.prices.training import price_notes
 from bidwright.stores import locate, modified_ns, size_bytes
-
-T = TypeVar("T")
 
 NONE = "none"
 """The name that leaves a model out."""
@@ -128,7 +125,7 @@ def _fit(
     fit, notes = None, list(log.outline.notes)
     with ThreadPoolExecutor(2) as threads:
 
-        def begin(name: str, kind: type[T], work: Callable[[], T], wanted: bool) -> Callable[[], T]:
+        def begin[T](name: str, kind: type[T], work: Callable[[], T], wanted: bool) -> Callable[[], T]:
             """On a cluster a step goes on beside the click model's. Otherwise it waits to be called."""
             step = partial(steps.step, name, kind, work)
             return threads.submit(step).result if cluster and wanted else step

@@ -1,14 +1,12 @@
 """Finding a planner by name."""
 
-from typing import NamedTuple, TypeVar, get_args
+from typing import NamedTuple, get_args
 
 from bidwright.errors import InputError
 from bidwright.planning.abplanner import AbPlanner
 from bidwright.planning.bayes import Bayes
 from bidwright.planning.bayes.bidders import Bidding
 from bidwright.planning.rounds import Following, Planner, by_traffic, equal_split
-
-T = TypeVar("T", bound=str)
 
 PLANNERS = ("bayes", "abplanner", "q-mckp", "traffic", "equal")
 _SETTINGS = {"bayes": ("bidder",), "abplanner": ("policy", "explore")}
@@ -58,7 +56,7 @@ def _build(name: str, settings: dict[str, str], bidder: Bidding) -> Planner:
     return AbPlanner.load(settings["policy"], explores=_one_of(settings, "explore", ("0", "1"), "0") == "1")
 
 
-def _one_of(settings: dict[str, str], key: str, allowed: tuple[T, ...], default: T) -> T:
+def _one_of[T: str](settings: dict[str, str], key: str, allowed: tuple[T, ...], default: T) -> T:
     for choice in allowed:
         if choice == settings.get(key, default):
             return choice

@@ -44,10 +44,10 @@ class Rounds(NamedTuple):
         ever = ((self.auctions > 0) | (self.cost > 0)).any(axis=1)
         return np.asarray((self.auctions == 0).any(axis=1) & ~ever)
 
-    def then(self, later: "Rounds") -> "Rounds":
+    def then(self, later: Rounds) -> Rounds:
         return Rounds._make(np.concatenate(pair, axis=1) for pair in zip(self, later, strict=True))
 
-    def last(self, rounds: int) -> "Rounds":
+    def last(self, rounds: int) -> Rounds:
         return Rounds._make(array[:, -rounds:] for array in self)
 
 

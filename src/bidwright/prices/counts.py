@@ -43,7 +43,7 @@ class Counts(msgspec.Struct, frozen=True, dict=True):
     def apply(self, odds: Odds, ids: Ids, floor_levels: Integers) -> None:
         _multiply(odds, self._factors, self.segments, ids, self.slots, floor_levels)
 
-    def times(self, other: "Counts") -> "Counts":
+    def times(self, other: Counts) -> Counts:
         """Both corrections in one, for counts over the same slots."""
         segments = np.union1d(self.segments, other.segments)
         factors = np.ones((len(segments), self.factors.shape[1]), np.float32)

@@ -63,7 +63,7 @@ class Grid(msgspec.Struct, frozen=True, dict=True):
     def to_cpm(self, ticks: Floats) -> Floats:
         return ticks * self.tick_nanos / NANOS_PER_CPM
 
-    def with_floors(self, floor_nanos: Floats) -> "RequestGrids":
+    def with_floors(self, floor_nanos: Floats) -> RequestGrids:
         floors = np.ceil(floor_nanos / self.tick_nanos)
         levels = np.searchsorted(self.edges, floors)
         return RequestGrids(

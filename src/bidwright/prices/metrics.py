@@ -77,7 +77,7 @@ class _Findings(NamedTuple):
     contest: Tally
     plotted: pl.DataFrame
 
-    def plus(self, other: "_Findings") -> "_Findings":
+    def plus(self, other: _Findings) -> _Findings:
         return _Findings(
             self.surprises + other.surprises,
             self.exact_surprises + other.exact_surprises,

@@ -55,12 +55,12 @@ class HazardNetwork(msgspec.Struct, frozen=True, dict=True):
         return np.exp(logits.clip(-_MAX_LOGIT, _MAX_LOGIT, out=logits), out=logits)
 
     @cached_property
-    def _predictor(self) -> "Predictor":
+    def _predictor(self) -> Predictor:
         from bidwright.learning.network import Predictor
 
         return Predictor(self._build(len(self.weights[0]), seed=0))
 
-    def _build(self, ids: int, seed: int) -> "Network":
+    def _build(self, ids: int, seed: int) -> Network:
         from bidwright.learning.network import assemble
         from bidwright.prices.networks import ARCHITECTURES, Levels
 

@@ -31,7 +31,7 @@ class Observations(NamedTuple):
     weights: Floats
 
     @classmethod
-    def of(cls, log: AuctionLog, ties: Ties, dearest: float = np.nan) -> "Observations":
+    def of(cls, log: AuctionLog, ties: Ties, dearest: float = np.nan) -> Observations:
         """A loss with no bid is taken to have been dearer than any win, such as `dearest`, elsewhere."""
         price, bid = _nanos(log, "price"), _nanos(log, "bid")
         paid_its_bid, margin = first_price(log) & ~np.isnan(price), float(ties == "lose")
@@ -60,7 +60,7 @@ class Observations(NamedTuple):
         """The highest CPM that any row speaks of."""
         return float(np.fmax(self.low, np.where(self.bounded, self.high, 0)).max()) / NANOS_PER_CPM
 
-    def take(self, rows: NDArray[Any] | slice) -> "Observations":
+    def take(self, rows: NDArray[Any] | slice) -> Observations:
         return Observations(*(part[rows] for part in self))  # type: ignore[arg-type]
 
 

@@ -24,7 +24,7 @@ class Outcomes(NamedTuple):
     """With a mean of 1."""
 
     @classmethod
-    def of(cls, seen: Observations, grid: Grid) -> "Outcomes":
+    def of(cls, seen: Observations, grid: Grid) -> Outcomes:
         grids, closed = grid.with_floors(seen.floor), len(grid) - 1
         ticks = (*grids.span(seen.low, seen.high), np.ceil(np.nan_to_num(seen.bid) / grid.tick_nanos))
         start, stop, bid = (np.minimum(np.add(*grids.locate(tick)), closed) for tick in ticks)
@@ -34,5 +34,5 @@ class Outcomes(NamedTuple):
         weights = seen.weights / seen.weights.mean()
         return cls(start, stop, bounded, np.maximum(bid, stop), grids.floor_levels, weights)
 
-    def take(self, rows: NDArray[Any] | slice) -> "Outcomes":
+    def take(self, rows: NDArray[Any] | slice) -> Outcomes:
         return Outcomes(*(part[rows] for part in self))  # type: ignore[arg-type]

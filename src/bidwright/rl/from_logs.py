@@ -21,7 +21,7 @@ def train_policy(
     log: LogSource,
     out: str | PathLike[str] | None = None,
     *,
-    model: "Models | str | PathLike[str] | None" = None,
+    model: Models | str | PathLike[str] | None = None,
     click_model: str = "auto",
     iterations: int = ITERATIONS,
     seed: int = 0,

@@ -86,7 +86,7 @@ class Practice:
     def share_of_optimum(self) -> float:
         """The mean over the periods just played."""
         counted = self._optimum > 0
-        return float((self._attainable[counted] / self._optimum[counted]).sum() / max(counted.sum(), 1))
+        return float((self._attainable[counted] / self._optimum[counted]).sum() / max(int(counted.sum()), 1))
 
 
 def _log_uniform(rng: np.random.Generator, low: float, high: float, count: int) -> Floats:

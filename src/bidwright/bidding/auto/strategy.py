@@ -73,7 +73,7 @@ def _recall(state: Any, past: PastRows, target: float) -> None:
         : np.searchsorted(past.price[rows].cumsum(), _RECALLED_TARGETS * target * len(past.price)) + 1
     ]
     prices = past.price[rows]
-    state["lump"] = lump = prices @ prices / prices.sum()
+    state["lump"] = lump = float(prices @ prices / prices.sum())
     worth = max(_RECALLED_AUCTIONS, _RECALLED_WINS * lump / target if target else 0)
     spend_curve.fill_from_past(
         state["curve"], prices, past.value[rows], len(past.price), min(worth, len(past.price))

@@ -49,7 +49,7 @@ class WinRates(NamedTuple):
     counts: NDArray[np.int64]
 
     @classmethod
-    def blank(cls, needed: bool = True) -> "WinRates":
+    def blank(cls, needed: bool = True) -> WinRates:
         groups = (_RUNGS * needed, _VALUE_GROUPS + 1)
         return cls(np.zeros((*groups, 4, _RUNGS), np.float32), np.zeros((*groups, 2), np.int64))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -11,7 +10,7 @@ from bidwright.arrays import Flags, Integers
 from bidwright.logs.log import AuctionLog
 from bidwright.logs.shards.sharded import ROW, ShardedLog
 
-Condition: TypeAlias = pl.Expr | Callable[[AuctionLog], Flags]
+type Condition = pl.Expr | Callable[[AuctionLog], Flags]
 
 
 class Matches:

@@ -63,7 +63,7 @@ class Segment:
         layers = (layer._replace(cells=layer.cells.slice(start, stop - start)) for layer in self.layers)
         return type(self)(stop - start, tuple(layers))
 
-    def beside(self, other: "Segment") -> Self:
+    def beside(self, other: Segment) -> Self:
         """With the other's columns too, in place of any of the same name."""
         own = self.select(set(self.columns) - set(other.columns))
         return type(self)(self.rows, (*own.layers, *other.layers))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -16,8 +16,6 @@ from bidwright.logs.log import AuctionLog
 from bidwright.logs.shards.segment import Layer, Segment
 from bidwright.logs.shards.workspace import Workspace
 from bidwright.paged import long_array
-
-T = TypeVar("T")
 
 ROW = " row"
 """The column that `numbered` adds. No feature's name starts with a space."""
@@ -33,7 +31,7 @@ class ShardedLog:
     workspace: Workspace
 
     @classmethod
-    def joined(cls, logs: Sequence["ShardedLog"]) -> "ShardedLog":
+    def joined(cls, logs: Sequence[ShardedLog]) -> ShardedLog:
         """One under another, with the outline of the first."""
         return replace(logs[0], segments=tuple(segment for log in logs for segment in log.segments))
 
@@ -90,7 +88,7 @@ class ShardedLog:
         outline = AuctionLog(pl.DataFrame(schema={ROW: pl.Int64}))
         return self.beside(ShardedLog(outline, tuple(numbers), self.workspace))
 
-    def beside(self, other: "ShardedLog") -> Self:
+    def beside(self, other: ShardedLog) -> Self:
         """With the columns of another log of the same length, in place of any of the same name."""
         own = self.drop(*other.columns)
         segments = (
@@ -151,7 +149,7 @@ class ShardedLog:
         own = self._for({ROW: column})
         return own.arrays(lambda shard: {ROW: shard.frame.select(column).to_series().to_numpy()})[ROW]
 
-    def map(self, task: Callable[..., T], *others: Iterable[Any], doing: str = "Scanning") -> Iterator[T]:
+    def map[T](self, task: Callable[..., T], *others: Iterable[Any], doing: str = "Scanning") -> Iterator[T]:
         """`task(shard, *other arguments)` for each shard as an `AuctionLog`, in order."""
         return self.workspace.map(partial(_on_loaded, task), self.shards(), *others, doing=doing)
 
@@ -159,14 +157,14 @@ class ShardedLog:
         self,
         task: Callable[..., pl.DataFrame],
         *others: Iterable[Any],
-        shards: Sequence["ShardedLog"] | None = None,
+        shards: Sequence[ShardedLog] | None = None,
         doing: str = "Scanning",
-    ) -> "ShardedLog":
+    ) -> ShardedLog:
         """The frames that a task makes of each shard, or of `shards` that were cut in another way."""
         parts = self.workspace.map(partial(_derived, task), shards or self.shards(), *others, doing=doing)
         return self.joined(list(parts))
 
-    def filter(self, condition: pl.Expr) -> "ShardedLog":
+    def filter(self, condition: pl.Expr) -> ShardedLog:
         return self.derive(partial(_filtered, condition))
 
     def with_columns(self, **columns: pl.Expr) -> Self:
@@ -198,7 +196,7 @@ class ShardedLog:
         used = [at for at, some in enumerate(own) if len(some)]
         return [shards[at] for at in used], [own[at] - edges[at] for at in used]
 
-    def discard_copies(self, copies: Iterable["ShardedLog"]) -> None:
+    def discard_copies(self, copies: Iterable[ShardedLog]) -> None:
         """Free the temporary files of these logs, but for those that this one uses too."""
         for file in {file for copy in copies for file in copy._files} - self._files:
             file.unlink(missing_ok=True)
@@ -216,7 +214,7 @@ class ShardedLog:
         return np.cumulative_sum(rows, include_initial=True)
 
 
-AnyLog: TypeAlias = AuctionLog | ShardedLog
+type AnyLog = AuctionLog | ShardedLog
 
 
 def sharded(log: AnyLog, workspace: Workspace | None = None) -> ShardedLog:
@@ -233,7 +231,7 @@ def detached(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame.deserialize(frame.serialize())
 
 
-def _on_loaded(task: Callable[..., T], shard: ShardedLog, *others: Any) -> T:
+def _on_loaded[T](task: Callable[..., T], shard: ShardedLog, *others: Any) -> T:
     return task(shard.load(), *others)
 
 

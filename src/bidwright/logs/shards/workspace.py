@@ -8,15 +8,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import polars as pl
 
 from bidwright.logs.shards.segment import Layer, Segment
 from bidwright.progress import track
 from bidwright.scratch import full_disk_explained, scratch_folder
-
-T = TypeVar("T")
 
 SHARD_CELLS = 12_000_000
 SHARD_ROWS = 2_000_000
@@ -92,7 +90,7 @@ class Workspace:
             file.write_bytes(buffer.getbuffer())
         return Segment(frame.height, (Layer(pl.scan_parquet(file, glob=False), tuple(frame.columns), file),))
 
-    def map(
+    def map[T](
         self,
         task: Callable[..., T],
         first: Sequence[Any],
@@ -105,7 +103,7 @@ class Workspace:
         The task is a top-level function or a partial of one, and changes nothing but by `keep`.
         """
         if len(first) < 2:
-            yield from map(task, first, *others)
+            yield from map(task, first, *others, strict=False)
             return
         own = ThreadPoolExecutor(threads) if self._executor is None and threads > 1 else None
         with own or nullcontext():

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import TypeVar
 
 import polars as pl
 
@@ -21,8 +20,6 @@ from bidwright.logs.tables.table import Piece, Rows, Table, Types, in_pieces, mi
 from bidwright.logs.tables.times import from_regular_iso
 from bidwright.logs.tables.totals import Split, are_totals, split_end, split_top
 from bidwright.logs.tables.untidy import parse_untidy
-
-T = TypeVar("T")
 
 _BLOCKS_AT_ONCE = min(pl.thread_pool_size(), 8)
 _NOT_PLAIN = (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError, pl.exceptions.SchemaError)
@@ -171,7 +168,7 @@ class DelimitedTable(Table):
         )
 
 
-def _ahead(items: Iterator[T], count: int) -> Iterator[T]:
+def _ahead[T](items: Iterator[T], count: int) -> Iterator[T]:
     """The items in order, drawn `count` before they are needed."""
     waiting = deque(islice(items, count))
     while waiting:

@@ -8,12 +8,10 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 from os import PathLike
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 
 from bidwright.errors import InputError
 from bidwright.stores import Location, Url, locate
-
-Place = TypeVar("Place", Path, Url)
 
 _NOT_DATA = re.compile(
     r"^(readme|licen[cs]e|md5sums?|sha\d+sums?)\b|^_(success|started|committed|(common_)?metadata)|^~\$"
@@ -81,7 +79,7 @@ def _is_under(parts: Sequence[str], pattern: Sequence[str]) -> bool:
     return fnmatchcase(parts[0], pattern[0]) and _is_under(parts[1:], pattern[1:])
 
 
-def _data_files(files: Iterable[Place], pattern: Place) -> list[Place]:
+def _data_files[Place: (Path, Url)](files: Iterable[Place], pattern: Place) -> list[Place]:
     if not (data := [file for file in files if not _NOT_DATA.search(file.name)]):
         raise InputError(f"No data files were found at {pattern}. Check the path.")
     return sorted(data, key=_natural_order)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from os import PathLike
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import polars as pl
 
@@ -31,9 +31,9 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
-FilePattern: TypeAlias = str | PathLike[str] | Url
-TableSource: TypeAlias = FilePattern | Sequence[FilePattern] | pl.DataFrame | pl.LazyFrame | ArrowStream
-FixedForms: TypeAlias = Callable[[Source, bytes], Table | None]
+type FilePattern = str | PathLike[str] | Url
+type TableSource = FilePattern | Sequence[FilePattern] | pl.DataFrame | pl.LazyFrame | ArrowStream
+type FixedForms = Callable[[Source, bytes], Table | None]
 """Given a file and its first lines, its table if it is in a form that needs no header."""
 
 

@@ -68,7 +68,7 @@ class Source:
         return bytes(contents).removeprefix(codecs.BOM_UTF8)
 
     @contextmanager
-    def open(self) -> Iterator["Stream"]:
+    def open(self) -> Iterator[Stream]:
         with ExitStack() as files:
             place = files.enter_context(self.path.open()) if isinstance(self.path, Url) else self.path
             with _failures_explained(self.path):

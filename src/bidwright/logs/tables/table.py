@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol, Self, TypeAlias
+from typing import Protocol, Self
 
 import polars as pl
 
@@ -11,7 +11,7 @@ from bidwright.errors import InputError
 from bidwright.logs.shards import Segment, Workspace
 from bidwright.logs.tables.decimals import Decimals
 
-Types: TypeAlias = Mapping[str, type[pl.DataType]]
+type Types = Mapping[str, type[pl.DataType]]
 
 _MISSING = pl.lit(pl.Series([["", "null", "NULL", "Null", "None", "\\N", "N/A", "n/a"]]))
 """Not `NA`, which is Namibia and North America, nor iPinYou's slot format `Na`."""

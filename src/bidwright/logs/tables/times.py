@@ -172,7 +172,7 @@ def _readings(day: str) -> tuple[date | None, date | None]:
         defaults = (datetime(2000, 1, 1), datetime(2004, 3, 3))  # noqa: DTZ001
         try:
             one, other = (parser.parse(day, default=default, dayfirst=dayfirst) for default in defaults)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             return None
         return one.date() if one == other and one.time() == time.min else None
 

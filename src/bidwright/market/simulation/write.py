@@ -54,7 +54,7 @@ def write_simulation(
     write = _writer_for(locate(out))
     totals: Counter[str] = Counter()
 
-    def counted() -> Generator[pl.DataFrame, None, None]:
+    def counted() -> Generator[pl.DataFrame]:
         for chunk in frames(run):
             totals.update(chunk.select(_TOTALS).row(0, named=True))
             yield chunk

@@ -78,7 +78,7 @@ def _start_linear_programmes(cohort: Cohort, rng: np.random.Generator) -> list[B
     """Each solves max Σ v x under Σ p x ≤ B on a logged round of its own, for every B."""
     draw, bidders = cohort.draw(-1, rng), []
     edges = draw.edges[:: draw.counts.shape[1]]
-    for rows in map(slice, edges, edges[1:]):
+    for rows in map(slice, edges[:-1], edges[1:], strict=True):
         past = _as_past(draw, rows)
         best = past.best_first()
         spend = past.price[best].cumsum() / len(past.price)

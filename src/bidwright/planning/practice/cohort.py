@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from bidwright.arrays import Floats, Integers
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 COHORT_SIZE = 25
 """Advertisers to a compiled call: enough to hide the interpreter, and few enough to stay in the cache."""
@@ -58,6 +55,6 @@ def split_into_cohorts(advertisers: int, rng: np.random.Generator) -> list[tuple
     return list(zip(sizes, rng.spawn(len(sizes)), strict=True))
 
 
-def in_threads(work: Callable[[T], U], items: Iterable[T]) -> list[U]:
+def in_threads[T, U](work: Callable[[T], U], items: Iterable[T]) -> list[U]:
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         return list(pool.map(work, items))

@@ -41,7 +41,7 @@ class Hourly:
         _, group, sizes = np.unique(self.price, return_inverse=True, return_counts=True)
         return np.asarray((np.bincount(group, self.value) / sizes)[group])
 
-    def cohort(self, size: int, rng: np.random.Generator) -> "_Cohort":
+    def cohort(self, size: int, rng: np.random.Generator) -> _Cohort:
         weeks = rng.choice(self.weeks, size)
         weeks = (7 * self.auctions * weeks / weeks.sum(axis=1, keepdims=True)).reshape(size, 7, 24)
         days = weeks[np.arange(size)[:, None], (np.arange(7) + rng.integers(7, size=(size, 1))) % 7]

@@ -27,7 +27,7 @@ class Synthetic:
     peak_anywhere: bool = False
     """Whether f2 is uniform on (0, 2π). As published, every advertiser's best time is just after midday."""
 
-    def cohort(self, size: int, rng: np.random.Generator) -> "_Cohort":
+    def cohort(self, size: int, rng: np.random.Generator) -> _Cohort:
         phase, swing = rng.random((2, size, 1))
         angle = np.linspace(0, 2 * np.pi, AUCTIONS) - phase * (2 * np.pi if self.peak_anywhere else 1)
         lengths = rng.lognormal(0, 0.5, (size, self.stages))

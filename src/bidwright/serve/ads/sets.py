@@ -4,17 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import reduce
 from operator import or_
-from typing import Generic, TypeVar
 
 from bidwright.serve.ads.ad import Ad
-
-Key = TypeVar("Key", bound=Hashable)
 
 AdSet = int
 EVERY_AD: AdSet = -1
 
 
-class Index(Generic[Key]):
+class Index[Key: Hashable]:
     """The ads that list each key."""
 
     def __init__(self, ads: Sequence[Ad], keys: Callable[[Ad], Iterable[Key]]) -> None:

@@ -86,7 +86,7 @@ def read_whole(body: bytes) -> Any:
     """Parsing skipped the unknown fields. If one of them cannot be read, no custom column can."""
     try:
         return msgspec.json.decode(body)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
 
 

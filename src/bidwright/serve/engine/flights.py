@@ -55,7 +55,7 @@ class Commission:
         )
 
 
-def terms_of(campaign: Campaign, earlier: "Rounds | None") -> Terms:
+def terms_of(campaign: Campaign, earlier: Rounds | None) -> Terms:
     return Terms(
         total=None if campaign.budget is None else to_nanos(campaign.budget),
         daily=None if campaign.daily_budget is None else to_nanos(campaign.daily_budget),
@@ -66,7 +66,7 @@ def terms_of(campaign: Campaign, earlier: "Rounds | None") -> Terms:
     )
 
 
-def earlier_rounds(name: str, campaign: Campaign, own_log: str) -> "Rounds | None":
+def earlier_rounds(name: str, campaign: Campaign, own_log: str) -> Rounds | None:
     """The bidder's own log may not have the campaign yet. Any other history must be usable."""
     if campaign.planner_history is None:
         return None

@@ -3,15 +3,13 @@
 import glob
 from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from bidwright.backtest.past import read_past
 from bidwright.logs import ReadOptions
 from bidwright.models import Models
 from bidwright.serve.config import Campaign
 from bidwright.serve.engine.flights import Past
-
-T = TypeVar("T")
 
 Stamp = tuple[tuple[str, int, int], ...]
 
@@ -33,7 +31,7 @@ def stamp_of(place: str | None) -> Stamp:
 class Library:
     """Made for one loading of a config. It takes from the `previous` one what that has already read."""
 
-    def __init__(self, previous: "Library | None" = None) -> None:
+    def __init__(self, previous: Library | None = None) -> None:
         self._earlier = previous._kept if previous else {}
         self._kept: dict[Hashable, Any] = {}
         self.stamps: dict[str, Stamp] = {}
@@ -57,7 +55,7 @@ class Library:
         key = ("past", train, self._watch(campaign.model), campaign.goal, reading.timezone)
         return self.keep(key, lambda: read_past(train, models, campaign.goal, reading))
 
-    def keep(self, key: Hashable, make: Callable[[], T]) -> T:
+    def keep[T](self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._kept:
             self._kept[key] = self._earlier[key] if key in self._earlier else make()
         kept: T = self._kept[key]

@@ -44,7 +44,7 @@ class ByCampaign(NamedTuple):
 class Lineup:
     """Making one is slow and changes nothing in the `previous`, so a thread can do it while that one bids."""
 
-    def __init__(self, config: Config, now: float, previous: "Lineup | None" = None) -> None:
+    def __init__(self, config: Config, now: float, previous: Lineup | None = None) -> None:
         self.config, self.good_until = config, (now // SEASON_S + 1) * SEASON_S
         self.library: Library = Library(previous.library if previous else None)
         self.ads = ads_of(config)

@@ -41,7 +41,7 @@ class Pacer:
         commission: Commission,
         past: Past,
         now: float,
-        earlier: "Rounds | None" = None,
+        earlier: Rounds | None = None,
     ) -> None:
         self.commission, self.terms, self._since = commission, terms_of(campaign, earlier), now
         self.bidder = start_bidder(campaign, commission.flight, self.terms, past)
@@ -60,7 +60,7 @@ class Pacer:
         pace["shades"], pace["prepared"] = self.bidder.shades, not isinstance(self.bidder, Bidder)
         self.desk = self._desk()
 
-    def take_over(self, old: "Pacer", paces_itself: bool) -> None:
+    def take_over(self, old: Pacer, paces_itself: bool) -> None:
         """Keep what the campaign had learned before a reload, as far as it still holds."""
         ours, theirs = self.commission, old.commission
         if (ours.flight, ours.dayparts) == (theirs.flight, theirs.dayparts):

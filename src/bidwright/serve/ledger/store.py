@@ -4,7 +4,6 @@ import secrets
 from collections.abc import Iterable
 from os import PathLike, fspath
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
@@ -15,8 +14,6 @@ from bidwright.serve.ledger.sqlite_backend import SqliteBackend
 from bidwright.serve.ledger.transaction import Transaction, transact
 
 _SCHEMES = {"redis": "redis", "rediss": "rediss", "valkey": "redis", "valkeys": "rediss"}
-
-_Value = TypeVar("_Value", str, bytes)
 
 
 class Store:
@@ -47,10 +44,10 @@ class Store:
     def close(self) -> None:
         self.backend.close()
 
-    def _first(self, key: str, offered: _Value) -> _Value:
+    def _first[Value: (str, bytes)](self, key: str, offered: Value) -> Value:
         """What was first offered under this key."""
 
-        def find_or_write(transaction: Transaction) -> _Value:
+        def find_or_write(transaction: Transaction) -> Value:
             if found := transaction.claim([key]):
                 return msgspec.json.decode(found[key], type=type(offered))
             transaction.write(key, offered)

@@ -62,7 +62,7 @@ class Signer:
             if not hmac.compare_digest(self._seal(body), text) or not body.startswith(_VERSION):
                 return None
             token = self._decode(body[len(_VERSION) :])
-        except (ValueError, msgspec.DecodeError):
+        except ValueError, msgspec.DecodeError:
             return None
         return token if now - token.time <= TOKEN_LIFETIME_S else None
 

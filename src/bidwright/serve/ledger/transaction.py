@@ -3,7 +3,6 @@
 import random
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
 
 import msgspec
 
@@ -11,8 +10,6 @@ from bidwright.serve.ledger.backend import Backend, Changes, StoreUnavailable
 
 _ATTEMPTS = 30
 _BACKOFF_S = 0.001
-
-_Result = TypeVar("_Result")
 
 
 class Transaction:
@@ -35,7 +32,7 @@ class Transaction:
         self.changes.appended[log] = (msgspec.json.encode(entry).decode(), lifetime_s)
 
 
-def transact(backend: Backend, now: float, rule: Callable[[Transaction], _Result]) -> _Result:
+def transact[Result](backend: Backend, now: float, rule: Callable[[Transaction], Result]) -> Result:
     """Run `rule` until its changes commit durably. It may run again, so it must change nothing else."""
     for attempt in range(_ATTEMPTS):
         with backend.transaction():

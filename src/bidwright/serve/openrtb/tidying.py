@@ -2,17 +2,15 @@
 
 import math
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import inspect
 
-T = TypeVar("T")
-
 _FLAGS = {"true": 1, "false": 0}
 
 
-class Tidier(Generic[T]):
+class Tidier[T]:
     """Tidy JSON is decoded at full speed, and only the rest is walked in Python."""
 
     def __init__(self, kind: type[T]) -> None:

@@ -28,7 +28,7 @@ _STATUS_LINES = {
 class Request:
     __slots__ = ("_connection", "arrived", "body", "headers", "method", "response", "target")
 
-    def __init__(self, connection: "Connection") -> None:
+    def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self.method = self.target = self.body = b""
         self.headers: dict[bytes, bytes] = {}
@@ -59,7 +59,7 @@ def header_lines(headers: Mapping[str, str]) -> bytes:
 
 
 class Connection(asyncio.Protocol):
-    def __init__(self, handle: Callable[[Request], None], everyone: set["Connection"]) -> None:
+    def __init__(self, handle: Callable[[Request], None], everyone: set[Connection]) -> None:
         self._handle, self._everyone = handle, everyone
         self._parser = HttpRequestParser(self)
         self._request = Request(self)

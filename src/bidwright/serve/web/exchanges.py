@@ -41,7 +41,7 @@ def take_bid_request(worker: Worker, access: Access, request: Request, name: str
             call = Call(parse_request(body), name, exchange, body)
         except OverflowError:
             status, outcome = 413, "too_large"
-        except (MalformedRequestError, zlib.error):
+        except MalformedRequestError, zlib.error:
             status, outcome = 400, "malformed"
         else:
             return worker.inbox.put(call, request.arrived, partial(_reply, request, cors))
