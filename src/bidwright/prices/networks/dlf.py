@@ -14,7 +14,7 @@ from bidwright.prices.networks.lstm import BLOCK, Weights, unroll
 
 _SUMMARY, _HIDDEN = 30, 128
 _ALPHA = 0.25
-_GROUP_ROWS, _LANES = 16, 2
+_GROUP_ROWS = 16
 _LEVEL_SCALE = 30.0
 
 
@@ -53,10 +53,7 @@ class DLF(Head):
         level_gates = self.from_level(levels) + self.recurrent.bias
         weights = Weights(level_gates, self.recurrent.weight, self.output.weight[:, 0])
         blocks = -(-needed.max(axis=1).clip(max=count) // BLOCK)
-        # A step is too small to share among cores, but XLA runs independent loops at once.
-        lanes = min(_LANES, len(blocks))
-        outputs = [unroll(weights, row_gates[lane::lanes], blocks[lane::lanes]) for lane in range(lanes)]
-        logits = jnp.stack(outputs, axis=1).mT.reshape(rows, -1) + self.output.bias
+        logits = unroll(weights, row_gates, blocks).mT.reshape(rows, -1) + self.output.bias
         in_order: Array = logits[jnp.argsort(order), :count] + np.mean(self.levels.logits)
         return in_order
 
