@@ -15,7 +15,7 @@ TAG_SHARE_OF_CLICKED = 0.5
 TAG_SHARE_OF_UNCLICKED = 0.02
 MAX_CAMPAIGNS = 30
 
-_ROWS_PER_LABEL = 50_000
+_ROWS_PER_LABEL = 10_000
 _FOLDS = 5
 _BINS = 64
 
@@ -84,16 +84,12 @@ def _held_out_auc(values: pl.Series, clicked: pl.Series) -> float:
     numbers = values.cast(pl.String).cast(pl.Float64, strict=False)
     if numbers.null_count() == values.null_count() and numbers.n_unique() > _BINS:
         values = numbers.rank("min").cast(pl.Int64) * _BINS // len(numbers)
+    codes = values.rank("dense").fill_null(0).to_numpy().astype(np.int64)
     # The rows come shuffled within each label, so the folds are stratified.
-    rows = pl.DataFrame({"value": values, "clicked": clicked}).with_columns(
-        fold=pl.int_range(pl.len()) % _FOLDS
-    )
-    clicks, count = pl.col("clicked").sum(), pl.len()
-    clicks_elsewhere = clicks.over("value") - clicks.over("value", "fold")
-    rows_elsewhere = count.over("value") - count.over("value", "fold")
-    ranks = rows.select(
-        ((clicks_elsewhere + pl.col("clicked").mean()) / (rows_elsewhere + 1)).rank()
-    ).to_series()
-    positives = int(clicked.sum())
-    pairs_in_order = float(ranks.filter(clicked).sum()) - positives * (positives + 1) / 2
-    return pairs_in_order / (positives * (len(clicked) - positives))
+    cells, size = codes * _FOLDS + np.arange(len(codes)) % _FOLDS, (codes.max() + 1) * _FOLDS
+    rows, clicks = (np.bincount(cells, each, size).reshape(-1, _FOLDS) for each in (None, clicked.to_numpy()))
+    rows_elsewhere, clicks_elsewhere = (each.sum(axis=1, keepdims=True) - each for each in (rows, clicks))
+    rates = (clicks_elsewhere + clicks.sum() / rows.sum()) / (rows_elsewhere + 1)
+    _, ranks = np.unique(rates.ravel(), return_inverse=True)
+    hits, misses = (np.bincount(ranks, each.ravel()) for each in (clicks, rows - clicks))
+    return float(hits @ (misses.cumsum() - misses / 2) / (hits.sum() * misses.sum()))
