@@ -125,13 +125,17 @@ def _fit(
     fit, notes = None, list(log.outline.notes)
     with ThreadPoolExecutor(2) as threads:
 
-        def begin[T](name: str, kind: type[T], work: Callable[[], T], wanted: bool) -> Callable[[], T]:
-            """On a cluster a step goes on beside the click model's. Otherwise it waits to be called."""
+        def begin[T](name: str, kind: type[T], work: Callable[[], T], at_once: bool) -> Callable[[], T]:
+            """If `at_once`, a step goes on beside the click model's. Otherwise it waits to be called."""
             step = partial(steps.step, name, kind, work)
-            return threads.submit(step).result if cluster and wanted else step
+            return threads.submit(step).result if at_once else step
 
-        conversions = begin("conversion model", tuple[ConversionModel | None], fit_conversions, for_clicks)
-        prices = begin("price model", PriceModel, fit_prices, for_prices)
+        conversions = begin(
+            "conversion model", tuple[ConversionModel | None], fit_conversions, for_clicks and bool(cluster)
+        )
+        # The LSTM takes minutes, which a thread would spend with no progress bar and no way to interrupt it.
+        beside = for_prices and for_clicks and (bool(cluster) or price_model != "dlf")
+        prices = begin("price model", PriceModel, fit_prices, beside)
         if for_clicks:
             fit = (
                 update_click_model(click, log, seed=seed, checkpoints=steps, cluster=cluster)
