@@ -1,4 +1,4 @@
-"""Every feature through every interface: python benchmarks/every_feature.py [--only NAME] [--size NAME].
+"""Every feature through every interface: python benchmarks/every_feature.py [--only NAME].
 
 All inputs are simulated, in a market and with a seed that nothing was tuned on. HTTP needs wrk and taskset.
 """
@@ -44,7 +44,7 @@ FEATURES = (
     ),
     Job("inspect", "inspect test.csv", _READ, "'test.csv'"),
     Job("convert", "convert test.csv --out out.parquet", "logs.convert", "'test.csv', 'out.parquet'"),
-    Job("train", "train tune.parquet --out out", _TRAIN, "'tune.parquet', 'out'"),
+    Job("train", "train train.parquet --out out", _TRAIN, "'train.parquet', 'out'"),
     Job(
         "predict",
         "predict models test.parquet --out out.parquet",
@@ -94,43 +94,24 @@ FEATURES = (
 )
 
 
-def _backtest(name: str, log: str, share: str = "1/8", auction: str = "second") -> Job:
-    command = f"backtest {log} --model models --budget-share {share} --auction {auction}"
-    return Job(
-        name, command, _BACKTEST, f"{log!r}, model='models', budget_share={share!r}, auction={auction!r}"
-    )
-
-
-def _train(name: str, log: str) -> Job:
-    return Job(name, f"train {log} --out out", _TRAIN, f"{log!r}, 'out'")
-
-
-SHAPES = (
-    Job("inspect, 300 columns", "inspect wide.csv", _READ, "'wide.csv'"),
-    _train("train, 300 columns", "wide.csv"),
-    _train("train, a million distinct values", "distinct.parquet"),
-    _train("train, 30 measured features", "measured.parquet"),
-    Job(
-        "predict, 30 measured features",
-        "predict measured measured.parquet --out out.parquet",
-        "models.predict",
-        "'measured', 'measured.parquet', 'out.parquet'",
-    ),
-    _train("train, 500 campaigns", "many.parquet"),
-    _train("train, decimal prices", "decimal.parquet"),
-    _backtest("backtest, 500 campaigns", "many.parquet"),
-    _backtest("backtest, decimal prices", "decimal.parquet"),
-    _backtest("backtest, tiny budget", "test.parquet", share="1/10000"),
-    _backtest("backtest, huge budget", "test.parquet", share="1"),
-    _backtest("backtest, first price", "test.parquet", auction="first"),
-    Job(
-        "assign, 1,000 campaigns",
-        "assign many-scores.parquet --campaigns many.csv --out out.parquet",
-        "assignment.assign",
-        "'many-scores.parquet', 'many.csv', 'out.parquet'",
-    ),
-    Job("plan, 96 stages", "plan stages.csv --budget 900", "planning.plan", "'stages.csv', 900"),
-)
+_REPLAY = "backtest {} --model models --budget-share {}".format
+SHAPES = {
+    "inspect, 300 columns": "inspect wide.csv",
+    "train, 300 columns": "train wide.csv --out out",
+    "train, a million distinct values": "train distinct.parquet --out out",
+    "train, 30 measured features": "train measured.parquet --out measured",
+    "predict, 30 measured features": "predict measured measured.parquet --out out.parquet",
+    "train, 500 campaigns": "train many.parquet --out out",
+    "train, decimal prices": "train decimal.parquet --out out",
+    "backtest, 500 campaigns": _REPLAY("many.parquet", "1/8"),
+    "backtest, decimal prices": _REPLAY("decimal.parquet", "1/8"),
+    "backtest, tiny budget": _REPLAY("test.parquet", "1/10000"),
+    "backtest, huge budget": _REPLAY("test.parquet", "1"),
+    "backtest, first price": _REPLAY("test.parquet", "1/8 --auction first"),
+    "assign, 1,000 campaigns": "assign many-scores.parquet --campaigns many.csv --out out.parquet",
+    "plan, 96 stages": "plan stages.csv --budget 900",
+}
+"""Commands on awkward inputs of the usual size."""
 
 
 def write_history(file: str, rounds: int, stages: int) -> None:
@@ -152,10 +133,11 @@ def write_inputs(rows: int) -> None:
     """A market that clicks often enough for the small log to train on."""
     write_simulation("all.parquet", 2 * rows, 6, seed=SEED, settings=MarketSettings(world=WORLD, ctr=0.005))
     log = pl.read_parquet("all.parquet")
-    log[:rows].write_parquet("tune.parquet")
+    log[:rows].write_parquet("train.parquet")
+    log[rows:].write_parquet("tune.parquet")
     log[rows:].write_parquet("test.parquet")
     log[rows:].write_csv("test.csv")
-    train("tune.parquet", "models")
+    train("train.parquet", "models")
     write_history("history.csv", rounds=3 + rows // 15_000, stages=24)
     simulate_scores(rows, 30, world=WORLD, seed=SEED).write_parquet("scores.parquet")
     simulate_campaigns(30, world=WORLD).write_csv("campaigns.csv")
@@ -187,74 +169,75 @@ def write_shapes(rows: int) -> None:
     write_history("stages.csv", rounds=14, stages=96)
 
 
-def timed(job: Job, size: str, first_run: bool) -> list[str]:
+def timed(job: Job, size: str) -> Iterator[str]:
     sized = {"rows": SIZES[size], "epochs": max(SIZES[size] // 15_000, 1)}
-    arguments, compiling = job.command.format(**sized).split(), ""
-    if first_run:
+    arguments = job.command.format(**sized).split()
+    if size == "small":
         with tempfile.TemporaryDirectory() as no_kernels:
-            compiling = f"{run_command(*arguments, NUMBA_CACHE_DIR=no_kernels).seconds:.1f}"
+            yield f"{run_command(*arguments, NUMBA_CACHE_DIR=no_kernels).seconds:.0f}"
     cold, warm = python_calls(f"bidwright.{job.function}", job.arguments.format(**sized))
     command = run_command(*arguments)
-    figures = command.seconds, command.peak_gigabytes, cold, warm
-    return [job.name, size, compiling, *(f"{figure:.2f}" for figure in figures)]
+    yield f"{command.seconds:.1f} / {cold:.1f} / {warm:.2f}"
+    if size == "large":
+        yield f"{command.peak_gigabytes:.1f}"
 
 
 def over_http(size: str) -> list[str]:
     """More connections stand for a larger input."""
     connections, requests = {"small": 1, "usual": 64, "large": 640}[size], Path("requests.jsonl")
     cores, began = os.sched_getaffinity(0), time.perf_counter()
-    with serve_speed.started(Path("bidder.toml").absolute(), "ours") as (port, _):
+    with chdir(size), serve_speed.started(Path("bidder.toml").absolute(), "ours") as (port, _):
         ready = time.perf_counter() - began
         os.sched_setaffinity(0, [1])
         cold, warm = (serve_speed.load(port, requests, seconds, connections) for seconds in (1, 4))
         os.sched_setaffinity(0, cores)
     figures = (f"{load['rate']:,.0f} ({load['p99_ms']:.1f} ms)" for load in (cold, warm))
-    return [size, str(connections), f"{ready:.1f}", *figures, str(cold["failed"] + warm["failed"])]
+    return [
+        f"{SIZES[size]:,}",
+        str(connections),
+        f"{ready:.1f}",
+        *figures,
+        str(cold["failed"] + warm["failed"]),
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--only", action="append", help="Run the jobs whose name holds this. HTTP's is serve."
-    )
-    parser.add_argument("--size", action="append", choices=SIZES)
-    parser.add_argument("--keep", type=Path, help="Keep the inputs in this folder, or use those it has.")
-    options, served = parser.parse_args(), []
+    parser.add_argument("--only", default="", help="Run the jobs whose name holds this. HTTP's is serve.")
+    only = parser.parse_args().only
 
-    def wanted(name: str) -> bool:
-        return not options.only or any(part in name for part in options.only)
+    def feature(job: Job) -> Iterator[str]:
+        yield f"`{job.name}`"
+        for size in SIZES:
+            with chdir(size):
+                yield from timed(job, size)
 
-    def rows(scratch: Path) -> Iterator[list[str]]:
-        for size in options.size or SIZES:
-            folder = scratch.absolute() / size
-            is_new = not folder.exists()
-            folder.mkdir(parents=True, exist_ok=True)
-            with chdir(folder):
-                if is_new:
-                    write_inputs(SIZES[size])
-                if is_new and size == "usual":
-                    write_shapes(SIZES[size])
+    def shape(name: str) -> list[str]:
+        seconds, gigabytes = run_command(*SHAPES[name].split())
+        return [name, f"{seconds:.1f}", f"{gigabytes:.1f}"]
+
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        for size, rows in SIZES.items():
+            Path(size).mkdir()
+            with chdir(size):
+                write_inputs(rows)
                 [seconds] = best_seconds(lambda: pl.read_csv("test.csv"), repeats=2)
-                yield ["Bare Polars reads the CSV", size, "", "", "", "", f"{seconds:.2f}"]
-                for job in FEATURES + SHAPES * (size == "usual"):
-                    if wanted(job.name):
-                        yield timed(job, size, first_run=size == "small")
-                if wanted("serve"):
-                    served.append(over_http(size))
-
-    with tempfile.TemporaryDirectory() as scratch:
+                print(f"Bare Polars reads {rows:,} rows of CSV in {seconds:.2f} s.")
+        print("Seconds as a command / as a first call from Python / as a second call.")
+        header = "Feature", "First ever run", *(f"{rows:,} rows" for rows in SIZES.values()), "Peak GB"
+        print_table(header, (list(feature(job)) for job in FEATURES if only in job.name))
+        with chdir("usual"):
+            write_shapes(SIZES["usual"])
+            print_table(("Shape", "Seconds", "Peak GB"), (shape(name) for name in SHAPES if only in name))
         header = (
-            "Job",
-            "Input",
-            "First ever run s",
-            "Command s",
-            "Peak GB",
-            "Python, cold s",
-            "Python, warm s",
+            "Rows trained on",
+            "Connections",
+            "Ready in s",
+            "Requests/s (p99), first second",
+            "Then",
+            "Failed",
         )
-        print_table(header, rows(options.keep or Path(scratch)))
-    header = "Input", "Connections", "Ready in s", "Requests/s (p99), first second", "Then", "Failed"
-    print_table(header, served)
+        print_table(header, (over_http(size) for size in SIZES if only in "serve"))
 
 
 if __name__ == "__main__":

@@ -145,23 +145,22 @@ def load(
     return result | {"rate": result["requests"] / result["seconds"]}
 
 
-def median_load(port: int, requests: Path, connections: int) -> dict:
-    slow, middle, fast = sorted(
-        (load(port, requests, SECONDS, connections) for _ in range(3)), key=itemgetter("rate")
-    )
-    return middle | {"range": f" ({slow['rate']:,.0f} to {fast['rate']:,.0f})"}
+def median_load(port: int, requests: Path, by: str, **settings: float) -> dict:
+    """The middle one of five runs, and their range."""
+    runs = sorted((load(port, requests, SECONDS, **settings) for _ in range(5)), key=itemgetter(by))
+    return runs[2] | {f"{by}_range": (runs[0][by], runs[-1][by])}
 
 
 def row(name: str, result: dict) -> list[object]:
-    share = result["bids"] / result["requests"]
-    latencies = (f"{result[key]:.2f}" for key in ("median_ms", "p99_ms"))
-    return [
-        name,
-        f"{result['rate']:,.0f}{result.get('range', '')}",
-        f"{share:.0%}",
-        *latencies,
-        result["failed"],
-    ]
+    def figure(key: str, style: str) -> str:
+        span = result.get(f"{key}_range")
+        return f"{result[key]:{style}}" + (f" ({span[0]:{style}} to {span[1]:{style}})" if span else "")
+
+    share, latencies = (
+        result["bids"] / result["requests"],
+        (figure(key, ".1f") for key in ("median_ms", "p99_ms")),
+    )
+    return [name, figure("rate", ",.0f"), f"{share:.0%}", *latencies, result["failed"]]
 
 
 def resident_megabytes(pid: int) -> float:
@@ -181,10 +180,10 @@ def compare(config_of: Callable[[Setup], Path], requests: Path) -> None:
         with started(config_of(setup), style) as (port, _):
             connections = 64 if style == "usual" else CONNECTIONS
             load(port, requests, SECONDS, connections)
-            results[name] = full = median_load(port, requests, connections)
+            results[name] = full = median_load(port, requests, "rate", connections=connections)
             if name in ("100 campaigns", "With the price model and caps"):
                 pause_ms = 1000 * CONNECTIONS / (full["rate"] / 2) - 1
-                results[f"{name}: half load"] = load(port, requests, 3 * SECONDS, pause_ms=pause_ms)
+                results[f"{name}: half load"] = median_load(port, requests, "p99_ms", pause_ms=pause_ms)
             if name == "100 campaigns":
                 for variant, changes in _VARIANTS.items():
                     results[f"{name}: {variant}"] = load(port, requests, SECONDS, **changes)

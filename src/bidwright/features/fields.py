@@ -93,7 +93,7 @@ class Tags(_Field, frozen=True, tag="tags"):
     """A set of values. Unknown members are left out, and so are the rarest of more than `width`."""
 
     def encode(self, value: Any) -> list[int]:
-        ids = sorted({self._id_of(item) for item in as_items(value)} - {PADDING}) or [self.rare]
+        ids = sorted({*map(self._id_of, as_items(value))} - {PADDING}) or [self.rare]
         return (ids + [PADDING] * self.width)[: self.width]
 
     def count_tokens(self, values: Sequence[Any], counts: Sequence[int]) -> Counter[str]:

@@ -147,7 +147,8 @@ def _score_clicks(
     bits = ranking_bits(len(log)), ranking_bits(len(log), campaigns)
     task = partial(_tallies, click, conversion, recorded_until(log), counted, bits)
     total = reduce(
-        _Tallies.plus, in_context(click, log).drop("auction_id", "user").map(task, doing="Scoring clicks")
+        _Tallies.plus,
+        in_context(click, log).drop("auction_id", "user").map(task, doing="Scoring clicks", threads=2),
     )
     by_campaign = (
         CampaignScores(campaign=name, **msgspec.structs.asdict(scores_of(own)))

@@ -80,7 +80,9 @@ def _predictions(
         check_table_name(out, source)
     models, log = as_models(model), open_log(source, workspace, reading)
     log = in_context(models.click, log) if models.click else log
-    predictions = log.drop("auction_id", "user").derive(partial(_predicted, models), doing="Scoring")
+    predictions = log.drop("auction_id", "user").derive(
+        partial(_predicted, models), doing="Scoring", threads=2
+    )
     if out is not None:
         write_log(predictions, out)
     return predictions

@@ -150,7 +150,9 @@ def _fit(
             price = prices()
             notes += price_notes(price, log)
     if steps.resumed:
-        notes.append(f"Training took up from an earlier run's checkpoints: {', '.join(steps.resumed)}.")
+        notes.append(
+            f"Training took up from an earlier run's checkpoints: {', '.join(sorted(steps.resumed))}."
+        )
     return Models(click, conversion, _summary(log, click, conversion, price, fit, notes), price)
 
 

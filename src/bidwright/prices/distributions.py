@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bidwright.arrays import Floats, Integers
+from bidwright.compiled import kernel
 from bidwright.errors import InputError
 from bidwright.market.market import Ties
 from bidwright.money import NANOS_PER_CPM
@@ -108,15 +109,22 @@ class Distributions:
 
     @cached_property
     def _survival(self) -> Floats:
-        """The probability of each level or a higher one. Summing from the top keeps the tail's digits."""
-        return np.cumsum(self.probabilities[:, ::-1], axis=1, dtype=np.float64)[:, ::-1]
+        """The probability of each level or a higher one."""
+        return _sums_from_the_top(self.probabilities)
 
-    @cached_property
-    def _level_costs(self) -> Floats:
-        """What the closed levels up to each one add to the mean price."""
-        edges = self._grids.upper(np.arange(-1, len(self.grid) - 1)[None])
-        means = np.maximum(self.grid.to_cpm((edges[:, :-1] + 1 + edges[:, 1:]) / 2), self._floors[:, None])
-        return np.cumsum(means * self.probabilities[:, :-1], axis=1)
+    def _cost_under(self, levels: Integers) -> Floats:
+        """What the levels under each of these add to the mean price."""
+        grids, edges = self._grids, self.grid.edges
+        usual = self.grid.to_cpm((np.append(-1, edges[:-1]) + 1 + edges) / 2)
+        costs = _costs_under(self.probabilities, usual, self._floors, levels)
+        # A floor moves the bounds of the level that holds it, and of the next.
+        for moved in (grids.floor_levels, grids.floor_levels + 1):
+            counts = (grids.floor_levels >= 0) & (moved < levels)
+            moved = np.where(counts, moved, 0)
+            own = self.grid.to_cpm((grids.upper(moved - 1) + 1 + grids.upper(moved)) / 2)
+            excess = np.maximum(own, self._floors) - np.maximum(usual[moved], self._floors)
+            costs += counts * excess * self._of(self.probabilities, moved)
+        return costs
 
     def _at_least(self, ticks: Floats) -> Floats:
         levels, under = self._grids.locate(ticks.clip(min=0))
@@ -138,8 +146,7 @@ class Distributions:
         in_tail = first * index / (index - 1) * (1 - (1 - under) ** (1 - 1 / index))
         part = np.where(levels == len(self.grid) - 1, in_tail, under * (first + ticks - 1) / 2)
         part = np.maximum(self.grid.to_cpm(part), under * self._floors)
-        whole = self._of(self._level_costs, levels - 1) * (levels > 0)
-        return whole + part * self._of(self.probabilities, levels)
+        return self._cost_under(levels) + part * self._of(self.probabilities, levels)
 
     def _beaten_nanos(self, bids: ArrayLike, ties: Ties) -> Floats:
         """The highest price that each bid wins at. NaN is no bid."""
@@ -154,3 +161,28 @@ class Distributions:
 
     def _of(self, table: NDArray[np.floating], levels: Integers) -> Floats:
         return table[np.arange(len(self)), levels].astype(np.float64)
+
+
+@kernel
+def _sums_from_the_top(probabilities: NDArray[np.float32]) -> Floats:
+    """That way round, the tail keeps its digits."""
+    sums = np.empty(probabilities.shape)
+    for row in range(len(sums)):
+        total = 0.0
+        for level in range(sums.shape[1] - 1, -1, -1):
+            total += probabilities[row, level]
+            sums[row, level] = total
+    return sums
+
+
+@kernel
+def _costs_under(
+    probabilities: NDArray[np.float32], prices: Floats, floors: Floats, stops: Integers
+) -> Floats:
+    costs = np.empty(len(stops))
+    for row in range(len(stops)):
+        total = 0.0
+        for level in range(stops[row]):
+            total += max(prices[level], floors[row]) * probabilities[row, level]
+        costs[row] = total
+    return costs

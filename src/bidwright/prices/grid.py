@@ -80,10 +80,8 @@ class RequestGrids(NamedTuple):
     floor_levels: Integers
 
     def upper(self, levels: Integers) -> Floats:
-        """The highest tick of a level for each request; or of many, if `levels` has shape (1, many)."""
+        """The highest tick of a level for each request."""
         floors, at = self.floors, self.floor_levels
-        if levels.ndim == 2:
-            floors, at = floors[:, None], at[:, None]
         edges = np.concatenate([self.grid.edges, [np.inf, -1]])[levels]
         return np.where(levels == at, floors, np.where(levels == at - 1, floors - 1, edges))
 

@@ -99,7 +99,7 @@ def score_prices(model: PriceModel, log: AnyLog, after: datetime | None = None) 
     contest, drawn = _contest(log.select(*PRICE_ROLES).derive(partial(_bidding, model, dearest)))
     log = log.beside(contest)
     task = partial(_findings, model, dearest, count, model.ties == "win" and not drawn)
-    found = reduce(_Findings.plus, log.map(task, log.shard_edges.tolist(), doing="Scoring prices"))
+    found = reduce(_Findings.plus, log.map(task, log.shard_edges.tolist(), doing="Scoring prices", threads=2))
 
     exact_rows, wins = int(found.exact_surprises[0]), found.contest.hits.sum()
     anlp, anlp_error = _mean_with_error(found.exact_surprises)

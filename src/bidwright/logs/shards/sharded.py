@@ -149,9 +149,13 @@ class ShardedLog:
         own = self._for({ROW: column})
         return own.arrays(lambda shard: {ROW: shard.frame.select(column).to_series().to_numpy()})[ROW]
 
-    def map[T](self, task: Callable[..., T], *others: Iterable[Any], doing: str = "Scanning") -> Iterator[T]:
+    def map[T](
+        self, task: Callable[..., T], *others: Iterable[Any], doing: str = "Scanning", threads: int = 1
+    ) -> Iterator[T]:
         """`task(shard, *other arguments)` for each shard as an `AuctionLog`, in order."""
-        return self.workspace.map(partial(_on_loaded, task), self.shards(), *others, doing=doing)
+        return self.workspace.map(
+            partial(_on_loaded, task), self.shards(), *others, doing=doing, threads=threads
+        )
 
     def derive(
         self,
@@ -159,9 +163,12 @@ class ShardedLog:
         *others: Iterable[Any],
         shards: Sequence[ShardedLog] | None = None,
         doing: str = "Scanning",
+        threads: int = 1,
     ) -> ShardedLog:
         """The frames that a task makes of each shard, or of `shards` that were cut in another way."""
-        parts = self.workspace.map(partial(_derived, task), shards or self.shards(), *others, doing=doing)
+        parts = self.workspace.map(
+            partial(_derived, task), shards or self.shards(), *others, doing=doing, threads=threads
+        )
         return self.joined(list(parts))
 
     def filter(self, condition: pl.Expr) -> ShardedLog:
