@@ -51,8 +51,10 @@ def networks(rows: int) -> Iterator[list[str]]:
     columns = {name: rng.integers(VALUES, size=rows) for name in names}
     labels = (rng.random(rows) < 0.05).astype(np.float64)
 
-    log = read_log(pl.DataFrame(columns).cast(pl.String))
+    # As words: a column of numbers would become two fields, a category and a bin.
+    log = read_log(pl.DataFrame(columns).select(pl.all().cast(pl.String).str.pad_start(6, "v")))
     encoder = Encoder.fit(log)
+    assert len(encoder.fields) == FIELDS
     ids, layout = encoder.encode(log), Layout.of(encoder)
     history = History(
         ages=rng.exponential(3600, (rows, LENGTH)).astype(np.float32),
