@@ -1,10 +1,11 @@
-"""Every feature through every interface: python benchmarks/every_feature.py [--only NAME].
+"""Every feature through every interface: python benchmarks/every_feature.py [--only PATTERN].
 
 All inputs are simulated, in a market and with a seed that nothing was tuned on. HTTP needs wrk and taskset.
 """
 
 import argparse
 import os
+import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -80,12 +81,6 @@ FEATURES = (
         "'planner', epochs={epochs}",
     ),
     Job(
-        "experiment",
-        "experiment --auctions {rows} --iterations 20",
-        "experiment.run_experiment",
-        "auctions={rows}, iterations=20",
-    ),
-    Job(
         "explain",
         "explain bidder.toml request.json",
         "serve.explanation.explain",
@@ -110,6 +105,7 @@ SHAPES = {
     "backtest, first price": _REPLAY("test.parquet", "1/8 --auction first"),
     "assign, 1,000 campaigns": "assign many-scores.parquet --campaigns many.csv --out out.parquet",
     "plan, 96 stages": "plan stages.csv --budget 900",
+    "experiment, 150,000 auctions": "experiment --auctions 150000 --iterations 20",
 }
 """Commands on awkward inputs of the usual size."""
 
@@ -203,8 +199,8 @@ def over_http(size: str) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default="", help="Run the jobs whose name holds this. HTTP's is serve.")
-    only = parser.parse_args().only
+    parser.add_argument("--only", default="", help="A pattern for the jobs' names. HTTP's is serve.")
+    wanted = re.compile(parser.parse_args().only).search
 
     def feature(job: Job) -> Iterator[str]:
         yield f"`{job.name}`"
@@ -225,10 +221,10 @@ def main() -> None:
                 print(f"Bare Polars reads {rows:,} rows of CSV in {seconds:.2f} s.")
         print("Seconds as a command / as a first call from Python / as a second call.")
         header = "Feature", "First ever run", *(f"{rows:,} rows" for rows in SIZES.values()), "Peak GB"
-        print_table(header, (list(feature(job)) for job in FEATURES if only in job.name))
+        print_table(header, (list(feature(job)) for job in FEATURES if wanted(job.name)))
         with chdir("usual"):
             write_shapes(SIZES["usual"])
-            print_table(("Shape", "Seconds", "Peak GB"), (shape(name) for name in SHAPES if only in name))
+            print_table(("Shape", "Seconds", "Peak GB"), (shape(name) for name in SHAPES if wanted(name)))
         header = (
             "Rows trained on",
             "Connections",
@@ -237,7 +233,7 @@ def main() -> None:
             "Then",
             "Failed",
         )
-        print_table(header, (over_http(size) for size in SIZES if only in "serve"))
+        print_table(header, (over_http(size) for size in SIZES if wanted("serve")))
 
 
 if __name__ == "__main__":
