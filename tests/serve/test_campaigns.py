@@ -1,8 +1,10 @@
 """Targeting, caps and pacing, and campaigns side by side."""
 
+import asyncio
 import json
 
 import numpy as np
+import polars as pl
 import pytest
 
 from bidwright.serve.engine import pacers
@@ -181,3 +183,34 @@ def test_a_day_spends_its_budget_with_few_wins_and_no_loss_notices(tmp_path, exp
 
     assert 0.04 < wins / bids < 0.06
     assert least <= spent <= 1
+
+
+def test_campaigns_that_share_a_training_log_and_its_auctions_keep_to_their_plan(tmp_path):
+    """The log shows each all the auctions, of which each gets a quarter."""
+    rng, body, names = np.random.default_rng(0), json.dumps(request()).encode(), ("a", "b", "c", "d")
+    times = pl.Series(MONDAY - 86_400 + np.arange(24_000) * 3.6) * 1e6
+    past = {"time": times.cast(pl.Datetime("us", "UTC")), "price": rng.uniform(0, 20, 24_000), "pctr": 0.001}
+    pl.DataFrame(past).write_parquet(tmp_path / "past.parquet")
+    config = 'train = "past.parquet"\nlearn = "off"\n' + "".join(
+        campaign(name, "prior_ctr = 0.001", strategy="auto", money="daily_budget = 15") for name in names
+    )
+
+    async def morning(live):
+        worker, asked = live.worker, parse_request(body)
+        for now in (MONDAY + np.arange(0, 6 * 3600, 180.0)).tolist():
+            live.clock.time = now
+            await worker.catch_up()
+            calls = [Call(asked, "x", worker.engine.lineup.config.exchanges["x"], body) for _ in range(50)]
+            worker.engine.answer(calls, now)
+            notices = []
+            for bid in (json.loads(call.reply)["seatbid"][0]["bid"][0] for call in calls if call.reply):
+                token = worker.signers.notice.verify(bid["burl"].split("/bill/")[1].partition("?")[0], now)
+                kind = "bill" if (price := rng.uniform(0, 20)) <= bid["price"] else "loss"
+                notices.append(worker.take(Notice(kind, token, now, round(price * 1e6))))
+            await asyncio.gather(*notices)
+
+    with bidder(tmp_path, config, time=MONDAY) as live:
+        live.run(morning(live))
+        spent = sum(live.totals(name)[0].billed_nanos for name in names) / 1e9
+
+    assert spent == pytest.approx(60 / 4, rel=0.1)

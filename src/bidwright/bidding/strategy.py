@@ -61,6 +61,8 @@ class Briefing:
     """The most that a unit of value may cost on average. The market enforces it."""
     seed: int = 0
     """For whatever the strategy draws at random."""
+    shares_auctions: bool = False
+    """Whether the bidder's other campaigns may take auctions that `past` shows as there for the winning."""
 
     @property
     def training(self) -> Training:

@@ -23,8 +23,8 @@ _NOISE = 3.0
 _RECALLED_AUCTIONS, _RECALLED_TARGETS = 5000, 4
 _RECALLED_WINS = 200
 """Where wins are rare, the past counts as more auctions, so that a few new wins do not outweigh it."""
-_RECALLED_VARIANCE = 0.05
-"""Of the log of spend, against a curve from the past."""
+_RECALLED_VARIANCE, _SHARED_VARIANCE = 0.05, 2.0
+"""Of the log of spend, against a curve from the past: alone, and beside campaigns that take some of it."""
 _LUMPS_OF_SLACK = 2
 _SAME_BID = 1e-3
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
@@ -58,6 +58,10 @@ class Auto(Strategy):
         drift.reset(state["drift"])
         if (past := briefing.past) and past.has_pctr and not past.has_first_price:
             _recall(state[0], past.rows(), 1000 * briefing.budget / past.auctions_per_period)
+            if state["lump"]:
+                drift.reset(
+                    state["drift"], _SHARED_VARIANCE if briefing.shares_auctions else _RECALLED_VARIANCE
+                )
         auctions = (
             min(2 * math.isqrt(briefing.auctions), _LONGEST_TICK) if briefing.auctions else _LONGEST_TICK
         )
@@ -78,7 +82,6 @@ def _recall(state: Any, past: PastRows, target: float) -> None:
     spend_curve.fill_from_past(
         state["curve"], prices, past.value[rows], len(past.price), min(worth, len(past.price))
     )
-    drift.reset(state["drift"], _RECALLED_VARIANCE)
 
 
 @kernel

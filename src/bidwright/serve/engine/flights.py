@@ -1,7 +1,7 @@
 """A live campaign's flight, terms and strategy, made as a backtest makes them."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
 from zoneinfo import ZoneInfo
@@ -80,9 +80,12 @@ def earlier_rounds(name: str, campaign: Campaign, own_log: str) -> Rounds | None
     return None
 
 
-def start_bidder(campaign: Campaign, flight: Flight, terms: Terms, past: Past) -> Bidder | BatchBidder:
+def start_bidder(
+    campaign: Campaign, flight: Flight, terms: Terms, past: Past, *, alone: bool
+) -> Bidder | BatchBidder:
     rules = Rules(campaign.auction, max_bid=campaign.max_bid, cost_cap=campaign.cost_cap)
-    return find_strategy(campaign.strategy).strategy.start(brief_by_clock(flight, terms, *past, rules))
+    briefing = replace(brief_by_clock(flight, terms, *past, rules), shares_auctions=not alone)
+    return find_strategy(campaign.strategy).strategy.start(briefing)
 
 
 @lru_cache(1024)

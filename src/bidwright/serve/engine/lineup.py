@@ -107,9 +107,8 @@ class Lineup:
             commission, past = Commission.of(campaign, now), self.library.past(campaign)
             if old and old.commission == commission:
                 return old
-            return Pacer(
-                campaign, commission, past, now, earlier_rounds(name, campaign, self.config.server.log)
-            )
+            earlier = earlier_rounds(name, campaign, self.config.server.log)
+            return Pacer(campaign, commission, past, now, earlier, alone=len(self.config.campaigns) == 1)
 
     def _by_campaign(self, ads: AdSet) -> ByCampaign:
         groups = groupby(numbers_in(ads), self._slot_of.__getitem__)

@@ -42,9 +42,11 @@ class Pacer:
         past: Past,
         now: float,
         earlier: Rounds | None = None,
+        *,
+        alone: bool = True,
     ) -> None:
         self.commission, self.terms, self._since = commission, terms_of(campaign, earlier), now
-        self.bidder = start_bidder(campaign, commission.flight, self.terms, past)
+        self.bidder = start_bidder(campaign, commission.flight, self.terms, past, alone=alone)
         if isinstance(self.bidder, Bidder) and is_compiled(self.bidder):
             controller_pointer(self.bidder.controller)  # Compiles it now, while no request waits.
         self.results = Results()
