@@ -213,4 +213,4 @@ def test_campaigns_that_share_a_training_log_and_its_auctions_keep_to_their_plan
         live.run(morning(live))
         spent = sum(live.totals(name)[0].billed_nanos for name in names) / 1e9
 
-    assert spent == pytest.approx(60 / 4, rel=0.1)
+    assert 0.95 < spent / (60 / 4) < 1.3

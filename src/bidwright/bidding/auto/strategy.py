@@ -23,8 +23,8 @@ _NOISE = 3.0
 _RECALLED_AUCTIONS, _RECALLED_TARGETS = 5000, 4
 _RECALLED_WINS = 200
 """Where wins are rare, the past counts as more auctions, so that a few new wins do not outweigh it."""
-_RECALLED_VARIANCE, _SHARED_VARIANCE = 0.05, 2.0
-"""Of the log of spend, against a curve from the past: alone, and beside campaigns that take some of it."""
+_RECALLED_VARIANCE = 0.05
+"""Of the log of spend, against a curve from the past, unless other campaigns take an unknown part of it."""
 _LUMPS_OF_SLACK = 2
 _SAME_BID = 1e-3
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
@@ -58,10 +58,8 @@ class Auto(Strategy):
         drift.reset(state["drift"])
         if (past := briefing.past) and past.has_pctr and not past.has_first_price:
             _recall(state[0], past.rows(), 1000 * briefing.budget / past.auctions_per_period)
-            if state["lump"]:
-                drift.reset(
-                    state["drift"], _SHARED_VARIANCE if briefing.shares_auctions else _RECALLED_VARIANCE
-                )
+            if state["lump"] and not briefing.shares_auctions:
+                drift.reset(state["drift"], _RECALLED_VARIANCE)
         auctions = (
             min(2 * math.isqrt(briefing.auctions), _LONGEST_TICK) if briefing.auctions else _LONGEST_TICK
         )
