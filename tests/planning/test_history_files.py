@@ -1,6 +1,5 @@
 import pytest
 
-from bidwright.errors import InputError
 from bidwright.planning.history.read import read_history
 
 
@@ -13,13 +12,3 @@ def test_a_history_as_a_spreadsheet_saves_it_with_the_latest_day_first(tmp_path,
     path = tmp_path / "history.txt"
     path.write_bytes("".join("\t".join(map(str, row)) + "\r\n" for row in rows).encode("utf-16"))
     assert read_history(path).rounds.budget.tolist() == [[[2001.5, 2002.5], [3001.5, 3002.5]]]
-
-
-@pytest.mark.parametrize(("cells", "empty"), [("9,", "value"), (",4", "cost")])
-def test_a_column_of_results_that_is_wholly_empty_is_named(tmp_path, cells, empty):
-    (file := tmp_path / "history.csv").write_text(
-        f"round,stage,budget,cost,value\n1,1,10,{cells}\n1,2,10,{cells}\n"
-    )
-
-    with pytest.raises(InputError, match=f"nothing in its `{empty}` column"):
-        read_history(file)

@@ -129,7 +129,7 @@ def _caveats(history: History, budget: float) -> list[str]:
     if not (past.cost > 0).any():
         shape = "follows the auctions" if (past.auctions > 0).any() else "is even"
         where = " in any stage that the log covers whole" * history.from_log
-        return [f"There is no spend to learn from{where}, so the plan {shape}."]
+        return [f"There is no spend with a known value to learn from{where}, so the plan {shape}."]
     notes = []
     if not (past.value > 0).any():
         notes.append("Nothing of value has been bought, so returns cannot guide the plan.")

@@ -59,9 +59,6 @@ def history_of_tables(
     rounds = in_order(frame["round"])[-MEMORY:]
     names = stage_names(frame, stages, name)
     frame = frame.filter(pl.col("round").is_in(rounds))
-    if bool(frame["cost"].count()) != bool(frame["value"].count()):
-        empty = "value" if frame["cost"].count() else "cost"
-        raise InputError(f"{name} has nothing in its `{empty}` column. Fill in each stage's cost and value.")
     # Half a result is no result.
     known = pl.col("cost").is_not_null() & pl.col("value").is_not_null()
     amounts_read = frame.with_columns(pl.when(known).then(pl.col("cost", "value")).name.keep())
