@@ -1,6 +1,8 @@
 """The source is laid out as docs/architecture.md says."""
 
 import ast
+import importlib
+import inspect
 import re
 from pathlib import Path
 
@@ -48,3 +50,14 @@ def test_imports_point_up_the_table_but_for_the_listed_exceptions():
     }
 
     assert downward == {(module, name) for row in rows("Module") for module in row[0] for name in row[1]}
+
+
+def test_public_signatures_can_be_read_though_their_types_are_imported_lazily():
+    for package, name, parameter in [
+        ("assignment", "assign", "model"),
+        ("backtest", "backtest", "model"),
+        ("budget", "Terms", "earlier_rounds"),
+        ("rl", "train_policy", "model"),
+    ]:
+        public = getattr(importlib.import_module(f"bidwright.{package}"), name)
+        assert parameter in inspect.signature(public).parameters

@@ -1,5 +1,7 @@
 """Assigning users to campaigns, from paths or frames."""
 
+from __future__ import annotations  # So that `inspect.signature` works without the lazy imports.
+
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import nullcontext
 from os import PathLike

@@ -1,5 +1,7 @@
 """The backtest: every strategy at every budget, beside the hindsight optimum."""
 
+from __future__ import annotations  # So that `inspect.signature` works without the lazy imports.
+
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from os import PathLike

@@ -1,5 +1,7 @@
 """What a buyer asks of a flight, whatever the strategy."""
 
+from __future__ import annotations  # So that `inspect.signature` works without the lazy imports.
+
 import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, get_args

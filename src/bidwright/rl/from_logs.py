@@ -1,5 +1,7 @@
 """Training a policy on logs, to be saved and used in later backtests."""
 
+from __future__ import annotations  # So that `inspect.signature` works without the lazy imports.
+
 from os import PathLike
 from typing import TYPE_CHECKING
 
