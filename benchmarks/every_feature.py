@@ -35,7 +35,6 @@ class Job(NamedTuple):
     arguments: str
 
 
-_READ, _TRAIN, _BACKTEST = "logs.inspect_log", "models.train", "backtest.backtest"
 FEATURES = (
     Job(
         "simulate",
@@ -43,9 +42,9 @@ FEATURES = (
         "market.simulation.write_simulation",
         "'out.parquet', {rows}, 3",
     ),
-    Job("inspect", "inspect test.csv", _READ, "'test.csv'"),
+    Job("inspect", "inspect test.csv", "logs.inspect_log", "'test.csv'"),
     Job("convert", "convert test.csv --out out.parquet", "logs.convert", "'test.csv', 'out.parquet'"),
-    Job("train", "train train.parquet --out out", _TRAIN, "'train.parquet', 'out'"),
+    Job("train", "train train.parquet --out out", "models.train", "'train.parquet', 'out'"),
     Job(
         "predict",
         "predict models test.parquet --out out.parquet",
@@ -56,7 +55,7 @@ FEATURES = (
     Job(
         "backtest",
         "backtest test.parquet --model models --budget-share 1/8",
-        _BACKTEST,
+        "backtest.backtest",
         "'test.parquet', model='models', budget_share='1/8'",
     ),
     Job("forecast", "forecast test.parquet --model models", "forecast.forecast", "'test.parquet', 'models'"),

@@ -57,16 +57,15 @@ class Auto(Strategy):
         state["cap"] = state["ceiling"] = 1000 * briefing.cost_cap
         drift.reset(state["drift"])
         if (past := briefing.past) and past.has_pctr and not past.has_first_price:
-            _recall(state[0], past.rows(), 1000 * briefing.budget / past.auctions_per_period)
-            if state["lump"] and not briefing.shares_auctions:
-                drift.reset(state["drift"], _RECALLED_VARIANCE)
+            target = 1000 * briefing.budget / past.auctions_per_period
+            _recall(state[0], past.rows(), target, alone=not briefing.shares_auctions)
         auctions = (
             min(2 * math.isqrt(briefing.auctions), _LONGEST_TICK) if briefing.auctions else _LONGEST_TICK
         )
         return Bidder(_bid, state.view(np.float64), _learn, Tick(auctions, warm_up=True), shades=True)
 
 
-def _recall(state: Any, past: PastRows, target: float) -> None:
+def _recall(state: Any, past: PastRows, target: float, *, alone: bool) -> None:
     """Start from the curve of past auctions, as far as a few times the `target` spend on each."""
     rows = past.best_first()
     if not len(rows):
@@ -80,6 +79,8 @@ def _recall(state: Any, past: PastRows, target: float) -> None:
     spend_curve.fill_from_past(
         state["curve"], prices, past.value[rows], len(past.price), min(worth, len(past.price))
     )
+    if alone:
+        drift.reset(state["drift"], _RECALLED_VARIANCE)
 
 
 @kernel
