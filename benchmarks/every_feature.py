@@ -76,7 +76,7 @@ FEATURES = (
     Job(
         "train-planner",
         "train-planner --epochs {epochs} --out planner",
-        "planning.abplanner.run.train_planner",
+        "practice.run.train_planner",
         "'planner', epochs={epochs}",
     ),
     Job(

@@ -7,7 +7,7 @@ import polars as pl
 from harness import data_folder
 
 from bidwright.logs import read_log
-from bidwright.planning.practice import Hourly, Population, Synthetic
+from bidwright.practice import Hourly, Population, Synthetic
 
 Part = Literal["train", "test"]
 

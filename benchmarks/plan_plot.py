@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from playwright.sync_api import sync_playwright
 from plotly.subplots import make_subplots
 
-from bidwright.planning.practice import Trial
+from bidwright.practice import Trial
 from bidwright.report.page import PALETTE
 
 SHOWN = ("bayes", "abplanner", "Q-MCKP", "HiBid-style", "equal", "oracle")

@@ -17,8 +17,9 @@ from plan_markets import MARKETS, hourly, market
 from bidwright.arrays import Floats
 from bidwright.planning import Bayes, Rounds
 from bidwright.planning.abplanner import AbPlanner
-from bidwright.planning.abplanner.training import train
-from bidwright.planning.practice import (
+from bidwright.planning.q_mckp import q_mckp
+from bidwright.planning.rounds import by_traffic, equal_split
+from bidwright.practice import (
     AUTO,
     LINEAR_PROGRAMME,
     PID,
@@ -29,8 +30,7 @@ from bidwright.planning.practice import (
     compare,
     uscb,
 )
-from bidwright.planning.q_mckp import q_mckp
-from bidwright.planning.rounds import by_traffic, equal_split
+from bidwright.practice.abplanner import train
 
 BIDDERS = ("PID", "USCB-style", "linear programme", "auto")
 TEST_SEED = 1000

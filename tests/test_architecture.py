@@ -42,21 +42,20 @@ def test_the_page_lists_every_package_and_names_no_missing_file():
     assert [name for name in re.findall(r"`([\w/]+\.py)`", PAGE) if not any(SOURCE.rglob(name))] == []
 
 
-def test_imports_point_up_the_table_but_for_the_listed_exceptions():
+def test_imports_point_up_the_table():
     downward = {
         (module, package(imported))
         for module, imported in imports()
         if LAYERS[package(imported)] > LAYERS[package(module)]
     }
 
-    assert downward == {(module, name) for row in rows("Module") for module in row[0] for name in row[1]}
+    assert downward == set()
 
 
 def test_public_signatures_can_be_read_though_their_types_are_imported_lazily():
     for package, name, parameter in [
         ("assignment", "assign", "model"),
         ("backtest", "backtest", "model"),
-        ("budget", "Terms", "earlier_rounds"),
         ("rl", "train_policy", "model"),
     ]:
         public = getattr(importlib.import_module(f"bidwright.{package}"), name)

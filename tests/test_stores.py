@@ -5,6 +5,7 @@ import json
 import os
 
 import boto3
+import numpy as np
 import polars as pl
 import pytest
 from moto.server import ThreadedMotoServer
@@ -16,6 +17,10 @@ from bidwright.errors import InputError
 from bidwright.logs import read_log
 from bidwright.logs.tables import find_files
 from bidwright.output import replacing
+from bidwright.planning.abplanner import AbPlanner
+from bidwright.rl import Policy
+from bidwright.rl.observation import FEATURES
+from bidwright.rl.policy import first_weights
 from tests.sharding import tiny_shards
 
 
@@ -50,6 +55,18 @@ def run(*arguments):
     return json.loads(
         CliRunner().invoke(app, [*map(str, arguments), "--json"], catch_exceptions=False).stdout
     )
+
+
+def test_policies_and_planners_are_kept_in_a_store_and_not_in_a_folder_of_its_name(s3, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    weights = first_weights(np.random.default_rng(0))
+
+    Policy(weights, FEATURES, []).save("s3://ads/learned")
+    AbPlanner({"log_deviation": np.zeros(6)}).save("s3://ads/learned")
+
+    assert Policy.load("s3://ads/learned").weights.tolist() == weights.tolist()
+    assert AbPlanner.load("s3://ads/learned").stages == 6
+    assert not any(tmp_path.iterdir())
 
 
 def test_every_command_reads_and_writes_objects(s3, tmp_path):

@@ -97,6 +97,15 @@ def test_reads_an_untidy_table_and_deals_out_missing_strategies(tmp_path):
     assert read == [("007", 1.5, "fixed"), ("B", 2.25, "dual"), ("C", 3, "pid")]
 
 
+def test_says_that_a_row_of_totals_is_left_out(tmp_path):
+    (tmp_path / "ads.csv").write_text("name,budget\nA,1\nB,2\nTotal,3\n")
+
+    result = compete(tmp_path / "ads.csv", auctions=100)
+
+    assert [each.name for each in result.advertisers] == ["A", "B"]
+    assert "ends with a row of totals, which is left out" in result.notes[0]
+
+
 @pytest.mark.parametrize("cell", ["{}:Mine", "oaa:rule={}:Mine"])
 def test_a_table_never_runs_code(tmp_path, cell):
     (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")

@@ -48,11 +48,10 @@ def test_an_error_keeps_names_as_text(monkeypatch, capsys):
     assert r"\x1b[2J[red].csv" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("command", ["demo", "train-planner", "train-policy log.csv"])
-def test_a_url_is_not_taken_for_a_local_folder(command, tmp_path, monkeypatch):
+def test_a_url_is_not_taken_for_a_local_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    done = CliRunner().invoke(app, f"{command} --out s3://bucket/models")
+    done = CliRunner().invoke(app, "demo --out s3://bucket/models")
 
     assert done.exit_code == 2
     assert "s3://bucket/models is a URL" in done.stderr

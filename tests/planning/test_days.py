@@ -6,10 +6,12 @@ import pytest
 
 from bidwright.backtest import backtest
 from bidwright.budget import Flight, Terms, TrafficForecast, TrafficHistory
+from bidwright.budget.day_plans import Totals
 from bidwright.budget.dayparts import parse_dayparts
-from bidwright.budget.schedule import Schedule, Totals
+from bidwright.budget.schedule import Schedule
 from bidwright.errors import InputError
 from bidwright.money import to_nanos
+from bidwright.planning.days import planner_for_hours
 from tests.planning.made_up import history
 
 MONDAY = datetime(2025, 1, 6, tzinfo=UTC)
@@ -66,20 +68,22 @@ def test_a_reference_is_followed_at_less_cost_than_a_cap(days):
 
 
 def test_earlier_rounds_plan_the_very_first_day():
-    allowed = allowances(Terms(daily=to_nanos(240), planner="bayes", earlier_rounds=LIKES_EVENINGS))
+    allowed = allowances(Terms(daily=to_nanos(240), planner=planner_for_hours("bayes", LIKES_EVENINGS)))
 
     assert allowed.sum() == pytest.approx(240)
     assert allowed[18:].min() > 2 * allowed[:18].max()
 
 
 def test_with_one_budget_for_the_flight_each_day_keeps_its_share():
-    allowed = allowances(Terms(total=to_nanos(720), planner="bayes", earlier_rounds=LIKES_EVENINGS), days=3)
+    allowed = allowances(
+        Terms(total=to_nanos(720), planner=planner_for_hours("bayes", LIKES_EVENINGS)), days=3
+    )
 
     assert allowed.reshape(3, 24).sum(axis=1) == pytest.approx([240] * 3)
 
 
 def test_a_bidder_that_starts_in_mid_flight_follows_the_rest_of_the_days_plan():
-    terms = Terms(daily=to_nanos(240), planner="bayes", earlier_rounds=LIKES_EVENINGS)
+    terms = Terms(daily=to_nanos(240), planner=planner_for_hours("bayes", LIKES_EVENINGS))
 
     rest = allowances(terms, days=2, resume_at=MONDAY + timedelta(hours=36.5))
 
@@ -90,7 +94,9 @@ def test_a_bidder_that_starts_in_mid_flight_follows_the_rest_of_the_days_plan():
 
 def test_closed_hours_get_nothing_and_a_long_day_gets_one_budget():
     terms = Terms(
-        daily=to_nanos(240), dayparts=parse_dayparts(["1-5"]), planner="equal", earlier_rounds=LIKES_EVENINGS
+        daily=to_nanos(240),
+        dayparts=parse_dayparts(["1-5"]),
+        planner=planner_for_hours("equal", LIKES_EVENINGS),
     )
 
     allowed = allowances(terms, datetime(2025, 10, 26, 12, tzinfo=UTC), timezone="Europe/Berlin")
@@ -106,9 +112,10 @@ def test_closed_hours_get_nothing_and_a_long_day_gets_one_budget():
         ({"planner": "bayes:follow=loosely"}, "`follow` must be one of cap, reference"),
         ({"planner": "abplanner"}, "needs a policy.*train-planner"),
         ({"planner": "bayes", "pacing": "even"}, "planner and even pacing"),
-        ({"planner": "bayes", "earlier_rounds": history(np.ones((1, 6)))}, "has 6 stages. Give it 24"),
+        ({"planner": "bayes", "earlier": history(np.ones((1, 6)))}, "has 6 stages. Give it 24"),
     ],
 )
 def test_terms_that_could_not_be_planned_are_refused_at_once(terms, words):
+    name, earlier, pacing = terms["planner"], terms.get("earlier"), terms.get("pacing", "value")
     with pytest.raises(InputError, match=words):
-        Terms(daily=to_nanos(1), **terms)
+        Terms(daily=to_nanos(1), planner=planner_for_hours(name, earlier), pacing=pacing)

@@ -120,6 +120,20 @@ def test_a_bad_reload_leaves_the_old_campaigns_running(tmp_path):
         assert "`typo`" in live.call("/status").json["problems"][0]
 
 
+def test_a_campaign_that_has_not_begun_is_told_of_one_that_a_reload_adds(tmp_path):
+    def lineup(campaigns, previous=None):
+        (tmp_path / "bidder.toml").write_text(campaigns + EXCHANGE)
+        return Lineup(load_config(tmp_path / "bidder.toml"), NOON, previous)
+
+    alone = lineup(campaign(strategy="auto"))
+    joined = lineup(campaign(strategy="auto") + campaign("new"), alone)
+    joined.take_over()
+
+    [before], [after, _] = alone.pacers.all, joined.pacers.all
+    assert (before.shares_auctions, after.shares_auctions) == (False, True)
+    assert after.bidder is not before.bidder
+
+
 def test_a_reload_keeps_spend_and_open_bids(tmp_path):
     with bidder(
         tmp_path, campaign(money="daily_budget = 0.005") + campaign("gone", strategy="fixed:bid=9")

@@ -9,12 +9,21 @@ from typing import NamedTuple, cast
 import numpy as np
 import polars as pl
 
-from bidwright.arena.rules import require_whole
+from bidwright.arguments import require_whole
 from bidwright.bidding import StrategyLike
 from bidwright.bidding.catalog import NamedStrategy, find_strategy
+from bidwright.budget.amount import budget_nanos
 from bidwright.errors import InputError
-from bidwright.logs.tables import Rows, TableSource, name_key, open_tables, to_ids, to_numbers
-from bidwright.money import MAX_AMOUNT, NANOS_PER_UNIT, Nanos, to_nanos
+from bidwright.logs.tables import (
+    Rows,
+    TableSource,
+    find_column,
+    open_tables,
+    require_column,
+    to_ids,
+    to_numbers,
+)
+from bidwright.money import MAX_AMOUNT, NANOS_PER_UNIT, Nanos
 
 MAX_ADVERTISERS = 1000
 _BUDGET_SPREAD = 0.6
@@ -44,28 +53,27 @@ class Competitor(NamedTuple):
 
 def competitors(
     source: AdvertiserSource, strategies: Sequence[StrategyLike], money: float, rng: np.random.Generator
-) -> list[Competitor]:
-    """`money` is what generated advertisers have between them."""
+) -> tuple[list[Competitor], list[str]]:
+    """With the reader's notes on their table. `money` is what generated advertisers have between them."""
     advertisers: Sequence[Advertiser]
+    notes: list[str] = []
     if isinstance(source, int | np.integer):
         advertisers = _generated(source, money, rng)
     elif isinstance(source, Sequence) and source and all(isinstance(each, Advertiser) for each in source):
         advertisers = cast(Sequence[Advertiser], source)
     else:
-        advertisers = _read(cast(TableSource, source))
+        advertisers, notes = _read(cast(TableSource, source))
     _require_count(len(advertisers))
     names = pl.Series([str(advertiser.name) for advertiser in advertisers])
     if len(repeated := names.filter(names.is_duplicated())):
         raise InputError(f"More than one advertiser is named {repeated[0]!r}. Give each its own name.")
     dealt = cycle([find_strategy(strategy) for strategy in strategies or ["auto"]])
-    return [_competitor(advertiser, dealt) for advertiser in advertisers]
+    return [_competitor(advertiser, dealt) for advertiser in advertisers], notes
 
 
 def _competitor(advertiser: Advertiser, dealt: Iterator[NamedStrategy]) -> Competitor:
     try:
-        budget = to_nanos(advertiser.budget, "budget")
-        if budget == 0:
-            raise InputError("The budget is 0, which buys nothing. Give an amount above 0.")
+        budget = budget_nanos(advertiser.budget)
         strategy = next(dealt) if advertiser.strategy is None else find_strategy(advertiser.strategy)
     except InputError as error:
         raise InputError(f"Advertiser {advertiser.name}: {error}") from error
@@ -83,24 +91,21 @@ def _generated(count: int, money: float, rng: np.random.Generator) -> list[Adver
     return [Advertiser(f"a{rank:0{len(str(count))}}", budget) for rank, budget in enumerate(budgets, 1)]
 
 
-def _read(source: TableSource) -> list[Advertiser]:
+def _read(source: TableSource) -> tuple[list[Advertiser], list[str]]:
     advertisers: list[Advertiser] = []
+    notes: list[str] = []
     for table in open_tables(source, [name for names in _COLUMNS.values() for name in names]):
-        keys = {name_key(column): column for column in table.columns}
-        found = {
-            role: keys[name] for role, names in _COLUMNS.items() for name in reversed(names) if name in keys
-        }
-        if missing := {"name", "budget"} - found.keys():
-            raise InputError(
-                f"{table.name} has no `{max(missing)}` column. It needs name, budget and perhaps strategy; "
-                f"its columns are {', '.join(table.columns[:20])}."
-            )
+        remedy = "It needs name, budget and perhaps strategy"
+        found = {role: require_column(table, _COLUMNS[role], remedy) for role in ("name", "budget")}
+        if strategy := find_column(table, _COLUMNS["strategy"]):
+            found["strategy"] = strategy
         rows = table.read(dict.fromkeys(found.values(), pl.String))
         if not rows.frame.height:
             raise InputError(f"{table.name} has column names but no rows. List at least two advertisers.")
         require_whole("advertisers", rows.frame.height, 1, MAX_ADVERTISERS)
         advertisers += _from_rows(rows, found)
-    return advertisers
+        notes += rows.notes
+    return advertisers, notes
 
 
 def _from_rows(rows: Rows, columns: dict[str, str]) -> list[Advertiser]:

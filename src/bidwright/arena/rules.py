@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
+from bidwright.arguments import require_choice, require_whole
 from bidwright.arrays import Integers
 from bidwright.errors import InputError
 from bidwright.money import MAX_CPM, cpm_to_nanos
@@ -32,8 +33,7 @@ class Rules(NamedTuple):
         reserve: float = 0.0,
     ) -> Rules:
         """Unless `discounts` are given, slot j has 1 / j."""
-        if auction not in get_args(Mechanism):
-            raise InputError(f"`auction` is {auction!r}: it must be first, second or gsp.")
+        require_choice("auction", auction, get_args(Mechanism))
         if not 0 <= reserve <= MAX_CPM:
             raise InputError(f"The reserve is {reserve:g}: it must be a CPM from 0 to {MAX_CPM:,.0f}.")
         if slots is None:
@@ -47,8 +47,3 @@ class Rules(NamedTuple):
         if not (shares[0] == WHOLE and shares[-1] > 0 and (np.diff(shares) <= 0).all()):
             raise InputError("Discounts must start at 1, never rise, and stay at 0.001 or more: 1,0.6,0.3.")
         return cls(auction == "first", int(cpm_to_nanos(reserve)), shares.astype(np.int64))
-
-
-def require_whole(name: str, number: object, low: int, high: int) -> None:
-    if not isinstance(number, int | np.integer) or not low <= number <= high:
-        raise InputError(f"`{name}` is {number!r}: it must be a whole number from {low} to {high:,}.")

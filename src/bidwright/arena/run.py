@@ -15,11 +15,10 @@ from bidwright.arena.measures import evenness, purchases, settling
 from bidwright.arena.play import MAX_THREADS, WINDOWS, play, usual_block
 from bidwright.arena.preparation import SAMPLE, DayBefore
 from bidwright.arena.results import AdvertiserResult, Competition
-from bidwright.arena.rules import WHOLE, Mechanism, Rules, require_whole
-from bidwright.backtest.orders import listed
+from bidwright.arena.rules import WHOLE, Mechanism, Rules
+from bidwright.arguments import listed, require_between, require_seed, require_whole
 from bidwright.bidding import StrategyLike
-from bidwright.errors import InputError
-from bidwright.market.simulation.settings import FIRST_DAY, MAX_SEED
+from bidwright.market.simulation.settings import FIRST_DAY
 from bidwright.money import NANOS_PER_CPM, to_currency
 
 MAX_AUCTIONS = 20_000_000
@@ -58,16 +57,15 @@ def compete(
     rules = Rules.of(auction, slots, listed(discounts), reserve)
     slots = len(rules.discounts)
     require_whole("auctions", auctions, 1, MAX_AUCTIONS // slots)
-    require_whole("seed", seed, 0, MAX_SEED)
+    require_seed(seed)
     block = usual_block(auctions) if block is None else block
     require_whole("block", block, 1, MAX_BLOCK)
-    if not 0 <= correlation <= 1:
-        raise InputError(f"`correlation` is {correlation:g}: it must be from 0 to 1.")
+    require_between("correlation", correlation, 0, 1)
 
     # One stream for each job, so that changing the strategies or budgets changes no auction.
     for_budgets, for_today, for_yesterday = np.random.default_rng(seed).spawn(3)
     money = auctions * _MEAN_CPM / 1000 * float(rules.discounts.sum()) / WHOLE
-    field = competitors(advertisers, listed(strategies), money, for_budgets)
+    field, read_notes = competitors(advertisers, listed(strategies), money, for_budgets)
     draw = functools.partial(Day.draw, advertisers=len(field), slots=slots, correlation=correlation)
     day = draw(for_today, _TODAY, auctions)
     before = DayBefore(
@@ -131,7 +129,10 @@ def compete(
         evenness_per_budget=evenness(bought.impressions / [each.budget for each in results]),
         windows=(windows / WINDOWS).tolist(),
         advertisers=results,
-        notes=list(_notes(results, slots, any(each.strategy.strategy.needs_training for each in field))),
+        notes=[
+            *read_notes,
+            *_notes(results, slots, any(each.strategy.strategy.needs_training for each in field)),
+        ],
     )
 
 

@@ -1,13 +1,14 @@
 """Advertisers that take their turn in one call."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from bidwright.arena.turn import Hall, Roster, auctions_for, compiled_turn, hear, progress_at
 from bidwright.arrays import Floats
 from bidwright.bidding.batch import BatchChecks
-from bidwright.bidding.bidder import Auction, BatchBidder, Bidder, Progress, is_compiled
+from bidwright.bidding.bidder import Auction, BatchBidder, Bidder, Progress, is_compiled, tell
 from bidwright.bidding.shading.win_rates import WinRates
 from bidwright.compiled import kernel
 
@@ -61,6 +62,8 @@ class _InPython:
         if isinstance(bidder, BatchBidder):
             room = 1 + hall.book.bid_nanos.shape[1]
             roster = roster._replace(params=np.zeros(room), edges=np.array([0, room]))
+        else:
+            bidder = replace(bidder, params=roster.params)
         rule = bidder.rule if isinstance(bidder, Bidder) else _next_prepared_bid
         self._place_bids = compiled_turn(hall, roster, rule, None)
         self._hall, self._roster, self._bidder, self._hearings = hall, roster, bidder, hearings
@@ -69,11 +72,7 @@ class _InPython:
     def take_turn(self, start: int, stop: int) -> None:
         hall, roster, bidder = self._hall, self._roster, self._bidder
         if start in self._hearings and hall.book.accounts["heard"][roster.members[0]] < start:
-            news = hear(hall, roster, 0, start), progress_at(hall, roster, 0, start - 1)
-            if isinstance(bidder, BatchBidder):
-                bidder.observe(*news)
-            elif bidder.controller is not None:
-                bidder.controller(*news, roster.params)
+            tell(bidder, hear(hall, roster, 0, start), progress_at(hall, roster, 0, start - 1))
         if isinstance(bidder, BatchBidder) and start < stop:
             roster.params[0], roster.params[1 : 1 + stop - start] = 0, self._bids(bidder, start, stop)
         self._place_bids(False, start, stop)

@@ -7,7 +7,8 @@ import numpy as np
 from bidwright.arena.settlement import Accounts
 from bidwright.arrays import Floats
 from bidwright.budget import Flight, SlotPlan, Terms, TrafficForecast, TrafficHistory
-from bidwright.budget.schedule import Schedule, Totals
+from bidwright.budget.day_plans import Totals
+from bidwright.budget.schedule import Schedule
 from bidwright.money import Nanos
 
 

@@ -9,8 +9,8 @@ from zlib import crc32
 import numpy as np
 import polars as pl
 
-from bidwright.assignment.columns import CAMPAIGN, USER, check_unique, read_ids, require_column
-from bidwright.logs.tables import open_tables
+from bidwright.assignment.columns import CAMPAIGN, USER, check_unique, read_ids
+from bidwright.logs.tables import open_tables, require_column
 
 
 class Audiences(Mapping[str, str]):

@@ -11,9 +11,17 @@ import numpy as np
 import polars as pl
 
 from bidwright.arrays import Flags, Floats, Integers
-from bidwright.assignment.columns import CAMPAIGN, find_column, read_ids, require_column
+from bidwright.assignment.columns import CAMPAIGN, read_ids
 from bidwright.errors import InputError
-from bidwright.logs.tables import Rows, TableSource, name_key, open_tables, to_numbers
+from bidwright.logs.tables import (
+    Rows,
+    TableSource,
+    find_column,
+    name_key,
+    open_tables,
+    require_column,
+    to_numbers,
+)
 
 Goal = Literal["click", "view", "conversion"]
 

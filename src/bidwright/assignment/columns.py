@@ -7,25 +7,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bidwright.errors import InputError
-from bidwright.logs.tables import Rows, Table, name_key, to_ids, to_numbers
+from bidwright.logs.tables import Rows, to_ids, to_numbers
 
 USER = ("user", "userid", "ipinyouid")
 CAMPAIGN = ("campaign", "campaignid", "advertiser")
-
-
-def find_column(table: Table, names: Sequence[str]) -> str | None:
-    """The column that bears the earliest of `names`, whatever its case and spacing."""
-    columns = {name_key(column): column for column in table.columns}
-    return next((columns[name] for name in names if name in columns), None)
-
-
-def require_column(table: Table, names: Sequence[str]) -> str:
-    if (column := find_column(table, names)) is None:
-        raise InputError(
-            f"{table.name} has no `{names[0]}` column. Add or rename one; "
-            f"its columns are {', '.join(table.columns[:20])}."
-        )
-    return column
 
 
 def read_ids(rows: Rows, column: str) -> pl.Series:

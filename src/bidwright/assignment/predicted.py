@@ -183,7 +183,7 @@ def _score(job: _Job) -> MemoryBlock:
             own[:] = expit(job.click.logits(_showing(ad, job.click_inputs, job.click.encoder)))
         if goal == "conversion" and job.conversion and job.conversion_inputs:
             shown = _showing(ad, job.conversion_inputs, job.conversion.encoder)
-            own *= expit(job.conversion.base_logit + job.conversion.chance.scores(shown))
+            own *= job.conversion.chances(shown)
     return MemoryBlock(list(scores))
 
 

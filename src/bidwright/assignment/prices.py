@@ -17,6 +17,7 @@ from bidwright.assignment.normalisation import value_of
 from bidwright.assignment.ties import TOLERANCE
 from bidwright.compiled import kernel
 from bidwright.errors import InputError
+from bidwright.formats import Header, is_readable
 from bidwright.output import replacing
 from bidwright.stores import locate
 
@@ -35,11 +36,6 @@ class CampaignPrice(msgspec.Struct, frozen=True):
     tie_weight: float
     open_to_all: bool
     """Whether it is a view campaign that took anyone, and so needs no score."""
-
-
-class _Header(msgspec.Struct):
-    format: str
-    version: int
 
 
 class Prices(msgspec.Struct, frozen=True, dict=True):
@@ -84,14 +80,8 @@ class Prices(msgspec.Struct, frozen=True, dict=True):
         remedy = "`bidwright assign --prices` writes them."
         try:
             text = locate(path).read_bytes()
-            header = msgspec.json.decode(text, type=_Header)
-            if header.format != FORMAT:
+            if not is_readable(text, Header(FORMAT, VERSION), path):
                 raise InputError(f"{path} holds no prices. {remedy}")
-            if header.version > VERSION:
-                raise InputError(
-                    f"{path} was saved by a newer Bidwright, in format {header.version}; this one reads "
-                    f"up to {VERSION}. Upgrade Bidwright, or assign again."
-                )
             return msgspec.json.decode(text, type=cls)
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error

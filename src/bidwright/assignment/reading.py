@@ -6,14 +6,14 @@ import polars as pl
 
 from bidwright.assignment.blocks import Block
 from bidwright.assignment.campaigns import Campaigns
-from bidwright.assignment.columns import CAMPAIGN, USER, check_unique, find_column, joined_ids, require_column
+from bidwright.assignment.columns import CAMPAIGN, USER, check_unique, joined_ids
 from bidwright.assignment.long import LongTable, read_long
 from bidwright.assignment.scores import Scores
 from bidwright.assignment.store import Store
 from bidwright.assignment.wide import read_wide
 from bidwright.errors import InputError
 from bidwright.logs import ReadOptions
-from bidwright.logs.tables import Table, TableSource, name_key, open_tables
+from bidwright.logs.tables import Table, TableSource, find_column, name_key, open_tables, require_column
 
 _SCORE = ("score", "pctr", "value")
 

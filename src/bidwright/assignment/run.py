@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from bidwright.arguments import require_seed
 from bidwright.assignment.campaigns import apportion, read_campaigns
 from bidwright.assignment.greedy import RULES, assign_in_turn
 from bidwright.assignment.measures import summarise
@@ -59,6 +60,7 @@ def assign(
     """
     if (method := method.lower()) not in METHODS:
         raise InputError(f"There is no method `{method}`. The methods are {', '.join(METHODS)}.")
+    require_seed(seed)
     if events is not None and model is None:
         raise InputError("Past events are of use only to a click model. Pass --model too.")
     if out is not None:

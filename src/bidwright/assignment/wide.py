@@ -26,7 +26,7 @@ from bidwright.stores import Location, locate
 def read_wide(
     table: Table, user: str, scored: Sequence[str], campaigns: Campaigns, store: Store
 ) -> tuple[list[pl.Series], list[Block]]:
-    """The table's users in and its blocks. Parquet and frames are used where they lie."""
+    """The table's users, in parts, and its blocks. Parquet and frames are used where they lie."""
     names = _column_of_each(table, scored, campaigns)
     if table.format == "Parquet" and (blocks := _parquet_blocks(locate(table.name), names, campaigns)):
         return [read_ids(rows, user) for rows in store.pieces(table, {user: pl.String})], blocks

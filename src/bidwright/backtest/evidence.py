@@ -37,7 +37,7 @@ if TYPE_CHECKING:  # Models take a second to import, so that waits until one is 
     from bidwright.clicks import ClickModel
     from bidwright.prices import PriceModel
 
-_HISTORY_NOTES = {
+HISTORY_NOTES = {
     "log": "Users' histories come from all of the log's earlier rows, not only those bought.",
     "own": "Each strategy bid by histories of what it had bought. Value and the optimum use the log's.",
 }
@@ -99,10 +99,9 @@ class _Inquiry:
         if self.sources.model is None:
             return
         from bidwright.backtest.valuation import Valuer
-        from bidwright.models import Models
+        from bidwright.models.bundle import as_models
 
-        given = self.sources.model
-        models = given if isinstance(given, Models) else Models.load(given)
+        models = as_models(self.sources.model)
         self.saved_price_model = models.price
         if models.click is not None:
             self.valuer = Valuer(models.click, models.conversion, self.sources)
@@ -139,7 +138,7 @@ class _Inquiry:
         if past is not None and not past.has_pctr:
             self.notes.append("The training data has no pCTR, so tuning took all auctions to be worth alike.")
         if valuer is not None and valuer.click.uses_history:
-            self.notes.append(_HISTORY_NOTES[self.sources.history])
+            self.notes.append(HISTORY_NOTES[self.sources.history])
         if self.sources.learn:
             self.notes.append(
                 "Each strategy corrected its click probabilities from what it bought. Value and the "

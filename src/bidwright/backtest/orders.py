@@ -1,14 +1,15 @@
 """The buyer's side of a backtest, as given: budgets, pacing and limits."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from functools import cached_property
 
+from bidwright.arguments import listed, require_positive
 from bidwright.backtest.sources import Goal
-from bidwright.bidding.strategy import require_positive
 from bidwright.budget import Budget, Flight, Pacing, Terms
+from bidwright.budget.day_plans import DayPlanner
 from bidwright.budget.dayparts import parse_dayparts
 from bidwright.budget.flight import Moment
 from bidwright.errors import InputError
@@ -47,7 +48,7 @@ class Orders:
                 "or --pacing."
             )
         require_positive(max_cpc=self.max_cpc, max_cpa=self.max_cpa)
-        Terms(pacing=self.pacing, dayparts=parse_dayparts(self.dayparts), planner=self.planner)
+        Terms(pacing=self.pacing, dayparts=parse_dayparts(self.dayparts), planner=self._day_planner)
 
     @property
     def timed_option(self) -> str | None:
@@ -82,11 +83,19 @@ class Orders:
                 changes=tuple(changes),
                 pacing=self.pacing,
                 dayparts=parse_dayparts(self.dayparts),
-                planner=self.planner,
+                planner=self._day_planner,
             )
             for total in self._totals or [None]
             for daily in self._days or [None]
         ]
+
+    @cached_property
+    def _day_planner(self) -> DayPlanner | None:
+        if self.planner is None:
+            return None
+        from bidwright.planning.days import planner_for_hours  # Only a planner pays for its imports.
+
+        return planner_for_hours(self.planner)
 
     @property
     def _totals(self) -> Sequence[Budget | None]:
@@ -95,10 +104,3 @@ class Orders:
     @property
     def _days(self) -> Sequence[Budget | None]:
         return [*map(Budget.of_amount, listed(self.daily_budget))]
-
-
-def listed(given: object) -> list[Any]:
-    """An argument that may be left out, one thing, or several."""
-    if given is None:
-        return []
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

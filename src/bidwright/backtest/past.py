@@ -28,7 +28,7 @@ def read_past(
     from bidwright.backtest.pricing import with_estimated_prices
     from bidwright.backtest.valuation import Valuer
 
-    sources = Sources(train, train, models, "auto", goal, None, None, None, None, reading, seed=0)
+    sources = Sources(train, train, models, goal=goal, reading=reading)
     with Workspace() as workspace:
         log = in_time_order(sources.open(train, Rules(), workspace))
         if refusal := refusal_to_replay(log):

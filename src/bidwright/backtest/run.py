@@ -9,19 +9,21 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from bidwright.arguments import listed
 from bidwright.backtest.caveats import caveats
 from bidwright.backtest.evidence import Evidence, gather_evidence
-from bidwright.backtest.orders import Orders, Share, listed
+from bidwright.backtest.orders import Orders, Share
 from bidwright.backtest.results import Backtest
 from bidwright.backtest.scorecard import Scorecard
 from bidwright.backtest.scored import ESTIMATED, Rules
-from bidwright.backtest.sources import Goal, Histories, Learning, Sources
+from bidwright.backtest.sources import Goal, Histories, Sources
 from bidwright.backtest.stage import Stage
 from bidwright.backtest.trials import run_trials
 from bidwright.bidding import StrategyLike
 from bidwright.bidding.catalog import USUAL_STRATEGIES, NamedStrategy, find_strategy
 from bidwright.budget import Pacing
 from bidwright.budget.flight import Moment
+from bidwright.learning.exploration import Learning
 from bidwright.logs import LogSource, ReadOptions, Workspace
 from bidwright.market.market import AuctionType, Ties
 from bidwright.money import to_currency

@@ -2,19 +2,18 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+from bidwright.arguments import require_choice, require_positive
 from bidwright.arrays import Floats, Integers
-from bidwright.bidding.strategy import require_positive
-from bidwright.errors import InputError
 from bidwright.logs import ROLES, AuctionLog
 from bidwright.logs.shards import AnyLog, ShardedLog, sharded
 from bidwright.market.logged_prices import is_first_price, is_uncertain, is_unpriced, sufficient_price
-from bidwright.market.market import NO_KNOWN_PRICE, AuctionType, Market, Ties
+from bidwright.market.market import NO_KNOWN_PRICE, AuctionType, Market, Ties, check_ties
 from bidwright.money import MAX_AMOUNT, cpm_to_nanos
 
 MARKET_ROLES = frozenset(ROLES) - {"auction_id", "user", "campaign", "conversion_time"}
@@ -39,8 +38,8 @@ class Rules:
     """Currency per unit of value."""
 
     def __post_init__(self) -> None:
-        if self.auction not in (None, "first", "second") or self.ties not in ("win", "lose"):
-            raise InputError("`auction` must be first or second, and `ties` must be win or lose.")
+        require_choice("auction", self.auction, (None, *get_args(AuctionType)))
+        check_ties(self.ties)
         require_positive(max_bid=self.max_bid, notice_delay=self.notice_delay or None)
 
 

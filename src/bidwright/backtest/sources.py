@@ -2,21 +2,20 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from os import PathLike
 from typing import TYPE_CHECKING, Literal, get_args
 
+from bidwright.arguments import require_choice, require_seed
 from bidwright.backtest.scored import MARKET_ROLES, Rules
 from bidwright.backtest.totals import read_totals
 from bidwright.budget.flight import Moment
-from bidwright.errors import InputError
+from bidwright.learning.exploration import Learning
 from bidwright.logs import AuctionLog, LogSource, ReadOptions, ShardedLog, Workspace, open_log
+from bidwright.logs.options import DEFAULTS
 
 if TYPE_CHECKING:
-    from bidwright.models import Models
+    from bidwright.models.bundle import ModelSource
 
 Goal = Literal["click", "conversion"]
-Learning = Literal["track", "thompson", "ucb"]
-"""Bid by the Bayesian layer's mean, by a draw from it, or by its upper bound."""
 Histories = Literal["log", "own"]
 """Users' histories hold all of the log's earlier events, or only what the strategy bought."""
 
@@ -26,23 +25,23 @@ class Sources:
     """The arguments of `backtest` that have these names."""
 
     log: LogSource
-    train: LogSource | None
-    model: Models | str | PathLike[str] | None
-    click_model: str
-    goal: Goal
-    learn: Learning | None
-    estimate_prices: bool | None
-    start: Moment | None
-    end: Moment | None
-    reading: ReadOptions
-    seed: int
+    train: LogSource | None = None
+    model: ModelSource | None = None
+    click_model: str = "auto"
+    goal: Goal = "click"
+    learn: Learning | None = None
+    estimate_prices: bool | None = None
+    start: Moment | None = None
+    end: Moment | None = None
+    reading: ReadOptions = DEFAULTS
+    seed: int = 0
     history: Histories = "log"
 
     def __post_init__(self) -> None:
-        if self.goal not in get_args(Goal) or self.learn not in (None, *get_args(Learning)):
-            raise InputError("`goal` must be click or conversion, and `learn` track, thompson or ucb.")
-        if self.history not in get_args(Histories):
-            raise InputError("`history` must be log or own.")
+        require_choice("goal", self.goal, get_args(Goal))
+        require_choice("learn", self.learn, (None, *get_args(Learning)))
+        require_choice("history", self.history, get_args(Histories))
+        require_seed(self.seed)
 
     @property
     def needs_click_model(self) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 import msgspec
 import polars as pl
 
-from bidwright.backtest.orders import listed
+from bidwright.arguments import listed
 from bidwright.backtest.results import Backtest, BudgetRun
 from bidwright.backtest.run import backtest
 from bidwright.backtest.split import Split

@@ -13,7 +13,7 @@ from bidwright.arrays import Floats
 from bidwright.backtest.appraisal import OwnAppraiser, Scores, SharedScores
 from bidwright.backtest.own_history import OwnHistories
 from bidwright.backtest.scored import in_seconds
-from bidwright.backtest.sources import Learning, Sources
+from bidwright.backtest.sources import Sources
 from bidwright.backtest.training import rehearsal_step
 from bidwright.clicks import (
     ClickFit,
@@ -27,6 +27,7 @@ from bidwright.clicks.context import in_context, rows_in_context
 from bidwright.clicks.tracking import Tracker
 from bidwright.errors import InputError
 from bidwright.features.stored_history import HISTORY_COLUMNS
+from bidwright.learning.exploration import Learning
 from bidwright.logs import AuctionLog, ShardedLog
 from bidwright.logs.shards import AnyLog, sharded
 from bidwright.market.replay import Appraisers

@@ -5,9 +5,10 @@ from typing import final
 
 import numpy as np
 
+from bidwright.arguments import require_positive
 from bidwright.arrays import Floats
 from bidwright.bidding.bidder import Auction, Bidder, Progress
-from bidwright.bidding.strategy import Briefing, Strategy, Training, require_positive
+from bidwright.bidding.strategy import Briefing, Strategy, Training
 from bidwright.bidding.tuning import best_setting
 from bidwright.compiled import kernel
 

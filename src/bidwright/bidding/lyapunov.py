@@ -8,10 +8,11 @@ import math
 from dataclasses import dataclass
 from typing import final
 
+from bidwright.arguments import require_positive
 from bidwright.arrays import Floats
 from bidwright.bidding.bidder import Bidder, Feedback, Progress
 from bidwright.bidding.pacer import GAIN, auctions_behind, move_multiplier, pacer, period_length
-from bidwright.bidding.strategy import Briefing, Strategy, require_positive
+from bidwright.bidding.strategy import Briefing, Strategy
 from bidwright.compiled import kernel
 
 _QUEUE = 2

@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Literal, final
+from typing import Literal, final, get_args
 
+from bidwright.arguments import require_choice, require_positive
 from bidwright.bidding.bidder import BatchBidder, Bidder
 from bidwright.bidding.linear import Linear
-from bidwright.bidding.strategy import Briefing, Strategy, require_positive
+from bidwright.bidding.strategy import Briefing, Strategy
 from bidwright.budget import slots
 from bidwright.budget.outlook import ReturnCurves, Thresholds
 from bidwright.budget.slots import Allocator, SlotPlan
@@ -42,8 +43,8 @@ class Slotted(Strategy):
         require_positive(minutes=self.minutes, headroom=self.headroom, smoothness=self.smoothness)
         if not (isinstance(self.cost_weight, int | float) and 0 <= self.cost_weight < math.inf):
             raise InputError(f"`cost_weight` must be a number from 0 up, not {self.cost_weight!r}.")
-        if isinstance(self.allocator, str) and self.allocator not in (*_SIMPLE, "oaa"):
-            raise InputError(f"`allocator` must be one of {', '.join(_SIMPLE)} or oaa.")
+        if isinstance(self.allocator, str):
+            require_choice("allocator", self.allocator, get_args(AllocatorName))
 
     @property
     def needs_training(self) -> bool:

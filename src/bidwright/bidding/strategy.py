@@ -87,10 +87,3 @@ class Strategy(ABC):
 
     @abstractmethod
     def start(self, briefing: Briefing) -> Bidder | BatchBidder: ...
-
-
-def require_positive(**settings: float | None) -> None:
-    """Refuse a setting that is given and is not a positive number."""
-    for name, value in settings.items():
-        if value is not None and not (isinstance(value, int | float) and 0 < value < math.inf):
-            raise InputError(f"`{name}` must be a number above 0, not {value!r}.")

@@ -7,6 +7,12 @@ from bidwright.errors import InputError
 from bidwright.money import MAX_AMOUNT, NANOS_PER_UNIT, Nanos, to_nanos
 
 
+def budget_nanos(amount: float) -> Nanos:
+    if (nanos := to_nanos(amount, "budget")) == 0:
+        raise InputError("The budget is 0, which buys nothing. Give an amount above 0.")
+    return nanos
+
+
 @dataclass(frozen=True)
 class Budget:
     nanos: Nanos | None = None
@@ -14,10 +20,7 @@ class Budget:
 
     @classmethod
     def of_amount(cls, amount: float) -> Budget:
-        nanos = to_nanos(amount, "budget")
-        if nanos == 0:
-            raise InputError("The budget is 0, which buys nothing. Give an amount above 0.")
-        return cls(nanos=nanos)
+        return cls(nanos=budget_nanos(amount))
 
     @classmethod
     def of_share(cls, share: float | str | Fraction) -> Budget:

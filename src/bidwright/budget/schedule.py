@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bidwright.arrays import Floats
+from bidwright.budget.day_plans import Totals
 from bidwright.budget.flight import Flight
 from bidwright.budget.slots import SlotPlan, SlotsAhead
 from bidwright.budget.terms import Terms
@@ -30,15 +31,6 @@ class Allowance(NamedTuple):
     """What the flight or day has left, of which `budget` may be a part."""
 
 
-class Totals(NamedTuple):
-    """Running totals over the flight so far."""
-
-    spent: int
-    """In nanos."""
-    value: float = 0.0
-    auctions: int = 0
-
-
 class Schedule:
     """Cuts the flight at `edges`, wherever an allowance may change. Open the stretches in order."""
 
@@ -54,9 +46,7 @@ class Schedule:
         self.edges = np.unique(np.concatenate([self._periods, changes, self._steps(flight)]))
         self._days = None
         if terms.planner is not None and slots is None:  # A slot allocator is a plan of its own.
-            from bidwright.planning.days import PlannedDays  # Only a planner pays for its imports.
-
-            self._days = PlannedDays(terms.planner, flight, terms, traffic)
+            self._days = terms.planner(flight, terms.dayparts, traffic)
             self.edges = np.union1d(self.edges, self._hour_edges)
         self._period, self._resumed = -1, False
         self._spent_before_period = 0

@@ -1,18 +1,15 @@
 """What a buyer asks of a flight, whatever the strategy."""
 
-from __future__ import annotations  # So that `inspect.signature` works without the lazy imports.
-
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
+from bidwright.arguments import require_choice
 from bidwright.arrays import Flags
+from bidwright.budget.day_plans import DayPlanner
 from bidwright.budget.dayparts import ALWAYS
 from bidwright.errors import InputError
 from bidwright.money import Nanos
-
-if TYPE_CHECKING:
-    from bidwright.planning import Rounds
 
 Pacing = Literal["value", "even", "ahead", "asap"]
 
@@ -27,20 +24,13 @@ class Terms:
     """Times, in rising order, at which `total` takes a new value; or `daily`, if there is no total."""
     pacing: Pacing = "value"
     dayparts: Flags = field(default_factory=lambda: ALWAYS)
-    planner: str | None = None
-    """Splits each day's money over its stages, from the results of earlier days."""
-    earlier_rounds: Rounds | None = None
-    """Days before the flight, for the planner to start from: the `rounds` of `planning.read_history`."""
+    planner: DayPlanner | None = None
+    """Splits each day's money over its hours, from the results of earlier days."""
 
     def __post_init__(self) -> None:
-        if self.pacing not in get_args(Pacing):
-            raise InputError(f"`pacing` must be one of {', '.join(get_args(Pacing))}.")
-        if self.planner is not None:
-            from bidwright.planning.days import planner_for_hours  # Only a planner pays for its imports.
-
-            planner_for_hours(self.planner, self.earlier_rounds)
-            if self.pacing != "value":
-                raise InputError(f"A planner and {self.pacing} pacing each say when to spend. Choose one.")
+        require_choice("pacing", self.pacing, get_args(Pacing))
+        if self.planner is not None and self.pacing != "value":
+            raise InputError(f"A planner and {self.pacing} pacing each say when to spend. Choose one.")
 
     def budgets_at(self, time: float) -> tuple[float, float]:
         """The total and the daily budget in force, in nanos. One that is not set is infinite."""

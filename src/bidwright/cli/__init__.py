@@ -5,8 +5,10 @@ Commands import the engine inside their functions, so that `--help` does not wai
 
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from bidwright.cli.assign import assign
 from bidwright.cli.assign_experiment import assign_experiment
@@ -41,7 +43,27 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Research": [train_policy, train_planner, compete, experiment, assign_experiment],
 }
 
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
+def _with_bare_flags(params: list[Any]) -> list[Any]:
+    """Typer's help would show `--json <bool>`, as if a flag took a value."""
+    for param in params:
+        if getattr(param, "is_flag", False):
+            param.metavar = ""
+    return params
+
+
 app = typer.Typer(
+    cls=_Group,
     help="Get the most from an advertising budget in real-time auctions.\n\n"
     "Start with `bidwright demo`. `bidwright COMMAND --help` gives examples and options.",
     no_args_is_help=True,
@@ -50,7 +72,7 @@ app = typer.Typer(
 )
 for panel, commands in _COMMANDS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(cls=_Command, rich_help_panel=panel)(command)
 
 
 def main() -> None:

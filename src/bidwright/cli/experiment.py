@@ -1,5 +1,4 @@
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -27,10 +26,8 @@ def experiment(
         typer.Option(metavar="N", help="In the simulated week. Default: 3,083,056, as campaign 1458 had."),
     ] = None,
     policy: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="DIR", parser=options.local, help="A saved policy for rl and hybrid. Default: train one."
-        ),
+        str | None,
+        typer.Option(metavar="DIR", help="A saved policy for rl and hybrid. Default: train one."),
     ] = None,
     iterations: Annotated[
         int | None, typer.Option(metavar="N", help="How long to train it. Default: as train-policy.")

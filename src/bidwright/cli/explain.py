@@ -24,8 +24,8 @@ def explain(
 
     $ bidwright explain demo/bidder.toml request.json
     """
-    from bidwright.report.explanation import print_explanation
     from bidwright.serve.explanation import explain
+    from bidwright.serve.explanation_terminal import print_explanation
     from bidwright.serve.remote import explain_live
 
     body = request.read()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bidwright.arguments import require_seed
 from bidwright.cli import names
 from bidwright.errors import InputError
 
@@ -37,8 +38,7 @@ def local(path: str | Path) -> Path:
 def seeds(given: Any) -> Any:
     """Typer's own check would print its range in the help, where it crowds out the words."""
     for seed in given if isinstance(given, list) else [given or 0]:
-        if not 0 <= seed < 2**32:
-            raise InputError(f"--seed {seed} is out of range. Choose one from 0 to {2**32 - 1}.")
+        require_seed(seed)
     return given
 
 

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -8,7 +7,7 @@ from bidwright.cli.results import show
 
 
 def train_planner(
-    out: Annotated[Path, typer.Option(metavar="DIR", parser=options.local, help="The folder to save it in.")],
+    out: Annotated[str, typer.Option(metavar="DIR", help="The folder to save it in.")],
     histories: Annotated[
         list[str] | None,
         typer.Argument(
@@ -31,7 +30,7 @@ def train_planner(
 
     $ bidwright train-planner --stages 6 --out models
     """
-    from bidwright.planning.abplanner import run
+    from bidwright.practice import run
 
     if histories:
         planner = run.update_planner(out, histories, seed)

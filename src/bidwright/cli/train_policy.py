@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,12 +9,7 @@ from bidwright.cli.results import show
 def train_policy(
     logs: options.Logs,
     out: Annotated[
-        Path,
-        typer.Option(
-            metavar="DIR",
-            parser=options.local,
-            help="The folder to save it in, which may also hold click models.",
-        ),
+        str, typer.Option(metavar="DIR", help="The folder to save it in, which may also hold click models.")
     ],
     model: Annotated[
         str | None, typer.Option(metavar="DIR", help="Saved models; they override a pctr column.")

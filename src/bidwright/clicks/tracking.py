@@ -2,15 +2,13 @@
 
 import copy
 from itertools import count
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bidwright.arrays import Flags, Floats
 from bidwright.clicks.posterior import ClickPosterior, Scored
-
-Learning = Literal["track", "thompson", "ucb"]
-"""Bid by the Bayesian layer's mean, by a draw from it, or by its upper bound."""
+from bidwright.learning.exploration import Learning
 
 ROUND_S = 300.0
 """How often the layer learns, and how long a click is waited for before its impression is judged."""

@@ -5,6 +5,7 @@ from datetime import date
 from os import PathLike
 
 from bidwright.backtest import BudgetRun
+from bidwright.backtest.evidence import HISTORY_NOTES
 from bidwright.bidding import Fixed
 from bidwright.errors import InputError
 from bidwright.experiment.comparison import compare
@@ -90,10 +91,7 @@ def run_experiment(
         timeline=main.timeline,
         published=PUBLISHED,
         warnings=list(week.warnings()),
-        notes=[
-            *dict.fromkeys([*week.log.notes, *main.notes]),
-            "Users' histories come from all of the log's earlier rows, not only those bought.",
-        ],
+        notes=[*dict.fromkeys([*week.log.notes, *main.notes]), HISTORY_NOTES["log"]],
     )
 
 

@@ -11,6 +11,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from bidwright.errors import InputError
+from bidwright.formats import Header, is_readable
 from bidwright.output import replacing
 from bidwright.stores import Location, locate
 
@@ -19,18 +20,15 @@ VERSION = 1
 MANIFEST = "model.json"
 _WEIGHTS = re.compile(r"bidwright-[0-9a-f]{16}\.safetensors")
 
-
-class _Header(msgspec.Struct):
-    format: str
-    version: int
+type Folder = str | PathLike[str] | Location
 
 
-class _Manifest(_Header):
+class _Manifest(Header):
     checksum: str
     contents: msgspec.Raw
 
 
-def check_destination(folder: str | PathLike[str]) -> None:
+def check_destination(folder: Folder) -> None:
     """Refuse a place where saving would overwrite something other than a model."""
     path = locate(folder)
     if path.exists() and not path.is_dir():
@@ -41,7 +39,7 @@ def check_destination(folder: str | PathLike[str]) -> None:
         )
 
 
-def save(contents: object, folder: str | PathLike[str]) -> None:
+def save(contents: object, folder: Folder) -> None:
     """Save anything that msgspec can encode, with NumPy arrays anywhere inside it.
 
     The weights' file is named by its checksum and the manifest is replaced last, so the folder holds a
@@ -65,20 +63,14 @@ def checksum(contents: object) -> str:
     return _checksum(*_encoded(contents))
 
 
-def load[T](kind: type[T], folder: str | PathLike[str]) -> T:
+def load[T](kind: type[T], folder: Folder) -> T:
     path = locate(folder) / MANIFEST
     if not path.is_file():
         raise InputError(f"{folder} holds no model: it has no {MANIFEST}. `bidwright train` makes one.")
     text = _read(path)
     try:
-        header = msgspec.json.decode(text, type=_Header)
-        if header.format != FORMAT:
+        if not is_readable(text, Header(FORMAT, VERSION), folder):
             raise _damaged(folder, f"{MANIFEST} is another program's")
-        if header.version > VERSION:
-            raise InputError(
-                f"{folder} was saved by a newer Bidwright, in format {header.version}; this one reads up to "
-                f"{VERSION}. Upgrade Bidwright, or train again."
-            )
         manifest = msgspec.json.decode(text, type=_Manifest)
         weights_path = _weights_path(folder, manifest.checksum)
         if not weights_path.is_file():
@@ -116,9 +108,9 @@ def _checksum(structure: bytes, weights: bytes) -> str:
     return hashlib.sha256(structure + weights).hexdigest()
 
 
-def _weights_path(folder: str | PathLike[str], checksum: str) -> Location:
+def _weights_path(folder: Folder, checksum: str) -> Location:
     return locate(folder) / f"bidwright-{checksum[:16]}.safetensors"
 
 
-def _damaged(folder: str | PathLike[str], reason: str) -> InputError:
+def _damaged(folder: Folder, reason: str) -> InputError:
     return InputError(f"The model in {folder} is damaged: {reason}. Restore it from a copy, or train again.")

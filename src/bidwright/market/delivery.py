@@ -9,7 +9,8 @@ import numpy as np
 from bidwright.arrays import Floats, Integers
 from bidwright.bidding.bidder import BatchBidder, Bidder
 from bidwright.budget import Flight, Terms, TrafficForecast, TrafficHistory
-from bidwright.budget.schedule import Schedule, Totals
+from bidwright.budget.day_plans import Totals
+from bidwright.budget.schedule import Schedule
 from bidwright.market.exchange import Outcome
 from bidwright.market.market import Market, read_only
 from bidwright.market.replay import Appraiser, Replay

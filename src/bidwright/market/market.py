@@ -1,10 +1,11 @@
 """A run of auctions with everything that the exchange knows of them, in the form that kernels read."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from bidwright.arguments import require_choice
 from bidwright.arrays import Flags, Floats, Integers
 from bidwright.bidding.bidder import Auctions
 from bidwright.bidding.shading.win_curves import NO_WIN_CURVES, WinCurves
@@ -97,6 +98,10 @@ class Market(NamedTuple):
             max_bid_nanos=NO_KNOWN_PRICE if max_bid is None else int(cpm_to_nanos(min(max_bid, MAX_CPM))),
             max_nanos_per_value=float(cost_cap * NANOS_PER_UNIT),
         )
+
+
+def check_ties(ties: str | None) -> None:
+    require_choice("ties", ties, (None, *get_args(Ties)))
 
 
 def _clicks_by_arrival(click: Flags, time: Floats, click_time: ArrayLike | None) -> tuple[Integers, Integers]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
+from bidwright.arguments import require_seed
 from bidwright.clicks import (
     ClickFit,
     ClickModel,
@@ -24,11 +25,11 @@ from bidwright.learning.saving import check_destination
 from bidwright.logs import LogSource, ReadOptions, ShardedLog, Workspace, open_log
 from bidwright.logs.options import DEFAULTS
 from bidwright.logs.tables.files import files_of
-from bidwright.market.market import Ties
+from bidwright.market.market import Ties, check_ties
 from bidwright.models.bundle import Models, ModelSource, TrainingSummary, as_models
 from bidwright.parallel import Cluster
 from bidwright.prices import PriceModel, fit_price_model, update_price_model
-from bidwright.prices.observations import check_ties, has_prices
+from bidwright.prices.observations import has_prices
 from bidwright.prices.training import check_name as check_price_name
 from bidwright.prices.training import price_notes
 from bidwright.stores import locate, modified_ns, size_bytes
@@ -68,6 +69,7 @@ def train(
     previous = None if update is None else as_models(update)
     _check_names(click_model, price_model, *((previous.click, previous.price) if previous else (None, None)))
     check_ties(ties)
+    require_seed(seed)
     if out is not None:
         check_destination(out)
     unused = _UNUSED_ROLES if click_model in ("auto", "transformer-fm") else _UNUSED_ROLES | {"user"}

@@ -1,12 +1,13 @@
 """A planner at work in a flight: each day is a round, and each of its hours a stage."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from bidwright.arrays import Floats
-from bidwright.budget import Flight, Terms, TrafficForecast
-from bidwright.budget.schedule import Totals
+from bidwright.arrays import Flags, Floats
+from bidwright.budget import Flight, TrafficForecast
+from bidwright.budget.day_plans import DayPlanner, Totals
 from bidwright.errors import InputError
 from bidwright.money import NANOS_PER_UNIT
 from bidwright.planning.abplanner import AbPlanner
@@ -22,8 +23,8 @@ class _Stretch(NamedTuple):
     """Currency; NaN if there was no plan."""
 
 
-def planner_for_hours(name: str, earlier: Rounds | None) -> NamedPlanner:
-    """Refuses at once what could not plan the flight's second day."""
+def planner_for_hours(name: str, earlier: Rounds | None = None) -> DayPlanner:
+    """For `Terms`, starting from `earlier` days. Refuses at once what could not plan the flight."""
     found = find_planner(name, "value-aware")  # as every strategy but `fixed` is
     if isinstance(found.planner, AbPlanner):
         found.planner.check_stages(HOURS)
@@ -32,18 +33,24 @@ def planner_for_hours(name: str, earlier: Rounds | None) -> NamedPlanner:
             f"A flight is planned by the hour, and the planner's history has {earlier.stages} stages. "
             f"Give it {HOURS}."
         )
-    return found
+    return partial(PlannedDays, found, earlier or Rounds.blank(0, HOURS))
 
 
 class PlannedDays:
     """Learns from each stretch as the next one opens, and plans each day as its first one does."""
 
-    def __init__(self, name: str, flight: Flight, terms: Terms, traffic: TrafficForecast) -> None:
-        _, self._planner, self._follow = planner_for_hours(name, terms.earlier_rounds)
-        self._traffic, self._open = traffic, terms.dayparts
+    def __init__(
+        self,
+        planner: NamedPlanner,
+        earlier: Rounds,
+        flight: Flight,
+        dayparts: Flags,
+        traffic: TrafficForecast,
+    ) -> None:
+        _, self._planner, self._follow = planner
+        self._traffic, self._open = traffic, dayparts
         self._hour_edges, self._hours = flight.hours()
         self._days = np.array([flight.start, *flight.midnights(), flight.end])
-        earlier = terms.earlier_rounds or Rounds.blank(0, HOURS)
         # Another bidder, or all of this one's workers together, counted different auctions.
         self._past = earlier._replace(auctions=np.full_like(earlier.auctions, np.nan))
         self._today, self._day = Rounds.blank(1, HOURS), -1
@@ -51,10 +58,7 @@ class PlannedDays:
         self._last: _Stretch | None = None
 
     def allow(self, now: float, ends: float, closes: float, left: int, totals: Totals) -> tuple[int, float]:
-        """The nanos for the stretch from `now` to `ends`, and by when to spend them.
-
-        `left` is what may be spent by `closes`. What an hour leaves is shared by all the later ones.
-        """
+        """What an hour leaves is shared by all the later ones."""
         self._record(totals)
         day = int(np.searchsorted(self._days, now, "right")) - 1
         if day != self._day:

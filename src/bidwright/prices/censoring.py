@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from bidwright.arrays import Floats
 from bidwright.errors import InputError
 from bidwright.logs.log import AuctionLog
-from bidwright.market.market import Ties
-from bidwright.prices.observations import Observations, check_ties
+from bidwright.market.logged_prices import sufficient_price
+from bidwright.market.market import Ties, check_ties
+from bidwright.prices.observations import Observations
 
 _BID_SPREAD = 0.9
 _BID_SHARE_OF_MEDIAN = 0.5
@@ -38,7 +39,7 @@ def censor(
     log.require("price", "censoring")
     if not Observations.of(log, ties).exact.all():
         raise InputError(f"{log.name} lacks the market price of some auctions. Censor a log that has all.")
-    market = pl.coalesce(role for role in ("min_to_win", "price") if log.has(role))
+    market = sufficient_price(log)
     prices = log.frame.select(market).to_series().to_numpy()
     if bids is None:
         rng, whole = np.random.default_rng(seed), bool(np.all(prices % 1 == 0))

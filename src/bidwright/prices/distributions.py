@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from bidwright.arrays import Floats, Integers
 from bidwright.compiled import kernel
 from bidwright.errors import InputError
-from bidwright.market.market import Ties
+from bidwright.market.market import Ties, check_ties
 from bidwright.money import NANOS_PER_CPM
 from bidwright.prices.grid import Grid, RequestGrids
-from bidwright.prices.observations import Observations, check_ties
+from bidwright.prices.observations import Observations
 
 
 @dataclass(frozen=True)

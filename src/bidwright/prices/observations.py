@@ -7,11 +7,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from bidwright.arrays import Flags, Floats
-from bidwright.errors import InputError
 from bidwright.logs.log import AuctionLog
 from bidwright.logs.shards import AnyLog, ShardedLog, sharded
 from bidwright.market.logged_prices import is_first_price, market_price
-from bidwright.market.market import Ties
+from bidwright.market.market import Ties, check_ties
 from bidwright.money import NANOS_PER_CPM, cpm_to_nanos
 
 PRICE_ROLES = ("price", "min_to_win", "bid", "won", "auction_type", "floor", "weight")
@@ -91,11 +90,6 @@ def tie_rule(log: AnyLog, given: Ties | None = None) -> Ties:
     if given is not None:
         return given
     return "win" if log.has("bid") and any(sharded(log).select(*PRICE_ROLES).map(_won_a_tie)) else "lose"
-
-
-def check_ties(ties: str | None) -> None:
-    if ties not in (None, "win", "lose"):
-        raise InputError(f"The tie rule is {ties!r}: it must be win or lose.")
 
 
 def won(log: AuctionLog) -> Flags:

@@ -8,16 +8,15 @@
 import math
 from dataclasses import replace
 from fractions import Fraction
-from numbers import Integral
 from typing import Any, Self
 
 import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bidwright.arguments import require_positive, require_whole
 from bidwright.arrays import Floats
 from bidwright.backtest.scored import Rules, cost_nanos, for_replay, market_of, refusal_to_replay, values
-from bidwright.bidding.strategy import require_positive
 from bidwright.budget import Budget
 from bidwright.errors import InputError
 from bidwright.logs import LogSource, ReadOptions, read_log
@@ -67,8 +66,8 @@ class MarketEnv(gymnasium.Env[Observation, ArrayLike]):
         if not auctions.has("pctr") or not values(auctions).any():
             raise InputError(f"{auctions.name} has no `pctr` above 0. `bidwright predict` makes that column.")
         auctions, rows = for_replay(auctions).in_time_order(), len(auctions)
-        if episode is not None and not (isinstance(episode, Integral) and 0 < episode <= rows):
-            raise InputError(f"`episode` must be a number of auctions from 1 to {rows:,}, not {episode!r}.")
+        if episode is not None:
+            require_whole("episode", episode, 1, rows)
 
         self._length = length = episode or rows
         self._market = market = market_of(auctions, Rules(auction, ties))

@@ -11,6 +11,7 @@ from bidwright.backtest.training import PastAuctions
 from bidwright.errors import InputError
 from bidwright.learning.saving import check_destination
 from bidwright.logs import AuctionLog, LogSource, ReadOptions
+from bidwright.logs.options import DEFAULTS
 from bidwright.money import Nanos
 from bidwright.rl.course import ITERATIONS, Course
 from bidwright.rl.policy import Policy, place_in
@@ -38,19 +39,7 @@ def train_policy(
     if out is not None:
         check_destination(out)
         check_destination(place_in(out))
-    sources = Sources(
-        log=log,
-        train=None,
-        model=model,
-        click_model=click_model,
-        goal="click",
-        learn=None,
-        estimate_prices=None,
-        start=None,
-        end=None,
-        reading=reading or ReadOptions(),
-        seed=seed,
-    )
+    sources = Sources(log, model=model, click_model=click_model, reading=reading or DEFAULTS, seed=seed)
     auctions = sources.read(log, Rules()).in_time_order()
     if refusal := refusal_to_replay(auctions):
         raise InputError(refusal)
@@ -69,10 +58,9 @@ def _scored(log: AuctionLog, sources: Sources) -> AuctionLog:
     if sources.model is None and log.has("pctr"):
         return log
     from bidwright.backtest.valuation import Valuer
-    from bidwright.models import Models
+    from bidwright.models.bundle import as_models
 
-    given = sources.model
-    models = given if given is None or isinstance(given, Models) else Models.load(given)
+    models = None if sources.model is None else as_models(sources.model)
     if models is not None and models.click is not None:
         return Valuer(models.click, models.conversion, sources).rehearsal(log)
     if log.has("pctr"):

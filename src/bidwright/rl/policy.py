@@ -2,7 +2,6 @@
 
 from itertools import pairwise
 from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 import msgspec
@@ -12,6 +11,7 @@ from bidwright.arrays import Floats
 from bidwright.errors import InputError
 from bidwright.learning import saving
 from bidwright.rl.observation import FEATURES
+from bidwright.stores import Location, locate
 
 _LAYERS = tuple(pairwise((len(FEATURES), 32, 32, 1)))
 _WEIGHTS = sum((inputs + 1) * outputs for inputs, outputs in _LAYERS)
@@ -65,6 +65,6 @@ class Policy(msgspec.Struct, frozen=True, eq=False):
         return policy
 
 
-def place_in(folder: str | PathLike[str]) -> Path:
+def place_in(folder: str | PathLike[str]) -> Location:
     """A subfolder, so that a policy and click models can share a folder and neither replaces the other."""
-    return Path(folder) / "policy"
+    return locate(folder) / "policy"

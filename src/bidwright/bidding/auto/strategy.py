@@ -58,14 +58,14 @@ class Auto(Strategy):
         drift.reset(state["drift"])
         if (past := briefing.past) and past.has_pctr and not past.has_first_price:
             target = 1000 * briefing.budget / past.auctions_per_period
-            _recall(state[0], past.rows(), target, alone=not briefing.shares_auctions)
+            _recall(state[0], past.rows(), target, shares_auctions=briefing.shares_auctions)
         auctions = (
             min(2 * math.isqrt(briefing.auctions), _LONGEST_TICK) if briefing.auctions else _LONGEST_TICK
         )
         return Bidder(_bid, state.view(np.float64), _learn, Tick(auctions, warm_up=True), shades=True)
 
 
-def _recall(state: Any, past: PastRows, target: float, *, alone: bool) -> None:
+def _recall(state: Any, past: PastRows, target: float, *, shares_auctions: bool) -> None:
     """Start from the curve of past auctions, as far as a few times the `target` spend on each."""
     rows = past.best_first()
     if not len(rows):
@@ -79,7 +79,7 @@ def _recall(state: Any, past: PastRows, target: float, *, alone: bool) -> None:
     spend_curve.fill_from_past(
         state["curve"], prices, past.value[rows], len(past.price), min(worth, len(past.price))
     )
-    if alone:
+    if not shares_auctions:
         drift.reset(state["drift"], _RECALLED_VARIANCE)
 
 

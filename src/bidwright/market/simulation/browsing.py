@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from bidwright.arrays import Flags
 from bidwright.compiled import kernel
-from bidwright.market.simulation.draws import Bools, Floats, Ints
+from bidwright.market.simulation.draws import Floats, Ints
 from bidwright.market.simulation.inventory import Inventory
 from bidwright.market.simulation.traffic import MINUTE_MS
 
@@ -54,8 +55,8 @@ class Browsing:
 def _browse(
     user: Ints,
     leader: Ints,
-    same_site: Bools,
-    same_topic: Bools,
+    same_site: Flags,
+    same_topic: Flags,
     uniform: Floats,
     last_slot: Ints,
     tickets: Ints,

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
-Bools = NDArray[np.bool_]
 
 RANK = 4
 """The length of the hidden vectors whose dot products are the interactions between features."""

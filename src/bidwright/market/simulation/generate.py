@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
+from bidwright.arrays import Flags
 from bidwright.errors import InputError
 from bidwright.market.simulation import response
 from bidwright.market.simulation.auctions import CHUNK, Auctions, draw_auctions
 from bidwright.market.simulation.calibration import calibrate
-from bidwright.market.simulation.draws import Bools, Ints
+from bidwright.market.simulation.draws import Ints
 from bidwright.market.simulation.history import Histories
 from bidwright.market.simulation.settings import FIRST_DAY, MarketSettings, Run
 from bidwright.market.simulation.traffic import DAY_MS, midnight_ms
@@ -114,7 +115,7 @@ class _Market:
             columns["value"] = pl.Series(world.users.lifetime_value(auctions.user))
         return columns
 
-    def _bid(self, auctions: Auctions) -> tuple[Bools, dict[str, pl.Series]]:
+    def _bid(self, auctions: Auctions) -> tuple[Flags, dict[str, pl.Series]]:
         """Which auctions the logging bidder wins, and the columns that say so. A tie wins."""
         settings, rows = self._settings, len(auctions)
         if settings.logging_bid is None:
@@ -132,7 +133,7 @@ class _Market:
             columns["auction_type"] = pl.repeat("first", rows, dtype=pl.Categorical, eager=True)
         return won, columns
 
-    def _responses(self, auctions: Auctions, won: Bools) -> dict[str, pl.Series]:
+    def _responses(self, auctions: Auctions, won: Flags) -> dict[str, pl.Series]:
         rows = len(auctions)
         log_odds = self._intercepts.click + response.click_log_odds(
             self._world, auctions, self._settings.drift
@@ -165,5 +166,5 @@ def _times(time_ms: Ints) -> pl.Series:
     return pl.Series(time_ms * 1000).cast(pl.Datetime("us", "UTC"))
 
 
-def _where(known: Bools, values: pl.Series) -> pl.Series:
+def _where(known: Flags, values: pl.Series) -> pl.Series:
     return pl.select(pl.when(pl.Series(known)).then(values)).to_series()

@@ -13,9 +13,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from bidwright.arrays import Flags
 from bidwright.compiled import kernel
 from bidwright.market.simulation.auctions import Auctions
-from bidwright.market.simulation.draws import Bools, Floats, Ints
+from bidwright.market.simulation.draws import Floats, Ints
 from bidwright.market.simulation.inventory import TOPICS
 from bidwright.market.simulation.traffic import DAY_MS, HOUR_MS
 
@@ -49,8 +50,8 @@ class Histories:
         self._strength = float(strength)
 
     def respond(
-        self, auctions: Auctions, log_odds: Floats, won: Bools, uniform: Floats, click_ms: Ints
-    ) -> tuple[Floats, Bools]:
+        self, auctions: Auctions, log_odds: Floats, won: Flags, uniform: Floats, click_ms: Ints
+    ) -> tuple[Floats, Flags]:
         """Each auction's click probability, and whether it is clicked, which would happen at `click_ms`."""
         return _respond(
             self._memories,
@@ -77,10 +78,10 @@ def _respond(
     topic: Ints,
     campaign: Ints,
     log_odds: Floats,
-    won: Bools,
+    won: Flags,
     uniform: Floats,
     click_ms: Ints,
-) -> tuple[Floats, Bools]:
+) -> tuple[Floats, Flags]:
     pctr = np.empty(len(user))
     clicked = np.zeros(len(user), dtype=np.bool_)
     for row in range(len(user)):

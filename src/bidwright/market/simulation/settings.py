@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import date
-from numbers import Integral, Real
 from typing import Literal
 
+from bidwright.arguments import MAX_SEED, require_between, require_choice, require_seed, require_whole
 from bidwright.errors import InputError
 
 FIRST_DAY = date(2025, 1, 6)
 """A Monday."""
 
 MAX_PRICE = 300
-MAX_SEED = 2**32 - 1
 MAX_DAYS = 3660
 MAX_AUCTIONS_A_DAY = 10**9
 
@@ -42,18 +41,17 @@ class MarketSettings:
     auction: Literal["first", "second"] = "second"
 
     def __post_init__(self) -> None:
-        _check_whole("world", self.world, 0, MAX_SEED)
-        _check_whole("campaigns", self.campaigns, 1, 1000)
-        _check("ctr", self.ctr, 1e-6, 0.5)
-        _check("conversion_rate", self.conversion_rate, 1e-6, 0.9)
-        _check("frequency", self.frequency, 0.01, 100)
-        _check("history", self.history, 0, 5)
-        _check("drift", self.drift, 0, 5)
-        _check("bid_spread", self.bid_spread, 0, 3)
+        require_whole("world", self.world, 0, MAX_SEED)
+        require_whole("campaigns", self.campaigns, 1, 1000)
+        require_between("ctr", self.ctr, 1e-6, 0.5)
+        require_between("conversion_rate", self.conversion_rate, 1e-6, 0.9)
+        require_between("frequency", self.frequency, 0.01, 100)
+        require_between("history", self.history, 0, 5)
+        require_between("drift", self.drift, 0, 5)
+        require_between("bid_spread", self.bid_spread, 0, 3)
         if self.logging_bid is not None:
-            _check("logging_bid", self.logging_bid, 1, 10_000)
-        if self.auction not in ("first", "second"):
-            raise InputError(f"`auction` is {self.auction!r}: it must be 'first' or 'second'.")
+            require_between("logging_bid", self.logging_bid, 1, 10_000)
+        require_choice("auction", self.auction, ("first", "second"))
         if self.auction == "first" and self.logging_bid is None:
             raise InputError(
                 "A first-price log shows what its bidder paid, so it needs a bidder: add --logging-bid 70, "
@@ -73,19 +71,9 @@ class Run:
     settings: MarketSettings
 
     def __post_init__(self) -> None:
-        _check_whole("days", self.days, 1, MAX_DAYS)
-        _check_whole("auctions", self.auctions, 1, MAX_AUCTIONS_A_DAY * int(self.days))
-        _check_whole("seed", self.seed, 0, MAX_SEED)
+        require_whole("days", self.days, 1, MAX_DAYS)
+        require_whole("auctions", self.auctions, 1, MAX_AUCTIONS_A_DAY * int(self.days))
+        require_seed(self.seed)
         # Exactly a date: a datetime is one too, and its hour would be ignored.
         if type(self.start) is not date or not 1970 <= self.start.year <= 2200:
             raise InputError(f"`start` is {self.start}: it must be a date in the years 1970 to 2200.")
-
-
-def _check(name: str, number: object, low: float, high: float) -> None:
-    if not isinstance(number, Real) or not low <= float(number) <= high:
-        raise InputError(f"`{name}` is {number!r}: it must be a number from {low:g} to {high:,g}.")
-
-
-def _check_whole(name: str, number: object, low: int, high: int) -> None:
-    if not isinstance(number, Integral) or not low <= int(number) <= high:
-        raise InputError(f"`{name}` is {number!r}: it must be a whole number from {low} to {high:,}.")

@@ -1,4 +1,4 @@
-"""ABPlanner: Duan et al. (2025). JAX is imported only by `training` and `run`."""
+"""ABPlanner: Duan et al. (2025). Planning needs no JAX: `bidwright.practice` does the training."""
 
 from bidwright.planning.abplanner.policy import AbPlanner
 

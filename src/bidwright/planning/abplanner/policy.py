@@ -2,7 +2,6 @@
 
 import zlib
 from os import PathLike
-from pathlib import Path
 from typing import Self
 
 import msgspec
@@ -14,6 +13,7 @@ from bidwright.learning import saving
 from bidwright.planning.abplanner.network import HIDDEN, Weights, forward
 from bidwright.planning.abplanner.state import act, observe
 from bidwright.planning.rounds import Rounds, in_proportion
+from bidwright.stores import Location, locate
 
 STEPS = 7
 """The planned rounds of an episode, and so the most past rounds that a policy has learned to read."""
@@ -67,6 +67,6 @@ class AbPlanner(msgspec.Struct, frozen=True, eq=False):
         return msgspec.structs.replace(saving.load(cls, place_in(folder)), explores=explores)
 
 
-def place_in(folder: str | PathLike[str]) -> Path:
+def place_in(folder: str | PathLike[str]) -> Location:
     """A subfolder, so that a planner can share a folder with other models."""
-    return Path(folder) / "planner"
+    return locate(folder) / "planner"

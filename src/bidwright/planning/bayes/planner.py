@@ -5,8 +5,8 @@ from typing import NamedTuple, final, get_args
 
 import numpy as np
 
+from bidwright.arguments import require_choice
 from bidwright.arrays import Flags, Floats
-from bidwright.errors import InputError
 from bidwright.planning.allocation import fill_best_first
 from bidwright.planning.bayes.bidders import Bidding, Kinds
 from bidwright.planning.bayes.capacity import chances_of_room
@@ -52,8 +52,7 @@ class Bayes:
     bidder: Bidding = "unknown"
 
     def __post_init__(self) -> None:
-        if self.bidder not in get_args(Bidding):
-            raise InputError(f"`bidder` must be one of {', '.join(get_args(Bidding))}, not {self.bidder!r}.")
+        require_choice("bidder", self.bidder, get_args(Bidding))
 
     def __call__(self, past: Rounds, budgets: Floats) -> Floats:
         advice = self.advise(past, budgets)

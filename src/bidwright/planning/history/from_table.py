@@ -8,7 +8,7 @@ import polars as pl
 from bidwright.errors import InputError
 from bidwright.logs import ReadOptions
 from bidwright.logs.roles import role_named
-from bidwright.logs.tables import Rows, Table, name_key, to_ids, to_numbers, to_times
+from bidwright.logs.tables import Rows, Table, find_column, name_key, to_ids, to_numbers, to_times
 from bidwright.planning.history.budgets import as_followed
 from bidwright.planning.history.labels import in_order, spelled_alike, stage_names
 from bidwright.planning.history.past import History, check_campaign, clock_names
@@ -85,11 +85,10 @@ def _read(table: Table, reading: ReadOptions) -> tuple[pl.DataFrame, tuple[str, 
 
 def _find_columns(table: Table, reading: ReadOptions) -> dict[str, str]:
     ignored = set(map(name_key, reading.ignore))
-    present = {name_key(column): column for column in table.columns if name_key(column) not in ignored}
     found = {}
     for role, usual in _NAMES.items():
         names = [reading.columns[role]] if role in reading.columns else usual
-        if column := next((present[key] for key in map(name_key, names) if key in present), None):
+        if column := find_column(table, [name for name in names if name_key(name) not in ignored]):
             found[role] = column
         elif role in _REQUIRED:
             hint = " Its cells may be empty where a stage had none." * (role == "budget")

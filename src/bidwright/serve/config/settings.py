@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta, field
 
-from bidwright.clicks.tracking import Learning
 from bidwright.errors import InputError
+from bidwright.learning.exploration import Learning
 from bidwright.market.market import AuctionType
 from bidwright.serve.config.campaign import Campaign
 from bidwright.serve.config.values import Currency, Name, Section, Texts

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 from zoneinfo import ZoneInfo
 
 from bidwright.backtest.briefing import brief_by_clock
@@ -12,15 +12,13 @@ from bidwright.backtest.training import PastAuctions
 from bidwright.bidding import BatchBidder, Bidder
 from bidwright.bidding.catalog import find_strategy
 from bidwright.budget import Flight, Terms, TrafficHistory
+from bidwright.budget.day_plans import DayPlanner
 from bidwright.budget.dayparts import parse_dayparts
 from bidwright.budget.flight import seconds_of
 from bidwright.errors import InputError
 from bidwright.logs import ReadOptions
 from bidwright.money import to_nanos
 from bidwright.serve.config import Campaign
-
-if TYPE_CHECKING:
-    from bidwright.planning import Rounds
 
 SEASON_S = 28 * 86_400
 """A flight that lacks a start or an end is planned anew this often, and twice as far ahead."""
@@ -55,36 +53,37 @@ class Commission:
         )
 
 
-def terms_of(campaign: Campaign, earlier: Rounds | None) -> Terms:
+def terms_of(campaign: Campaign, planner: DayPlanner | None) -> Terms:
     return Terms(
         total=None if campaign.budget is None else to_nanos(campaign.budget),
         daily=None if campaign.daily_budget is None else to_nanos(campaign.daily_budget),
         pacing=campaign.pacing,
         dayparts=parse_dayparts(campaign.targeting.dayparts),
-        planner=campaign.planner,
-        earlier_rounds=earlier,
+        planner=planner,
     )
 
 
-def earlier_rounds(name: str, campaign: Campaign, own_log: str) -> Rounds | None:
+def planner_of(name: str, campaign: Campaign, own_log: str) -> DayPlanner | None:
     """The bidder's own log may not have the campaign yet. Any other history must be usable."""
-    if campaign.planner_history is None:
+    if campaign.planner is None:
         return None
     from bidwright.planning import read_history
+    from bidwright.planning.days import planner_for_hours
 
-    reading = ReadOptions(timezone=campaign.timezone or "UTC")
-    if campaign.planner_history != own_log:
-        return read_history(campaign.planner_history, reading=reading).rounds
-    with suppress(InputError):
-        return read_history(own_log, campaign=name, reading=reading).rounds
-    return None
+    reading, earlier = ReadOptions(timezone=campaign.timezone or "UTC"), None
+    if campaign.planner_history == own_log:
+        with suppress(InputError):
+            earlier = read_history(own_log, campaign=name, reading=reading).rounds
+    elif campaign.planner_history is not None:
+        earlier = read_history(campaign.planner_history, reading=reading).rounds
+    return planner_for_hours(campaign.planner, earlier)
 
 
 def start_bidder(
-    campaign: Campaign, flight: Flight, terms: Terms, past: Past, *, alone: bool
+    campaign: Campaign, flight: Flight, terms: Terms, past: Past, *, shares_auctions: bool
 ) -> Bidder | BatchBidder:
     rules = Rules(campaign.auction, max_bid=campaign.max_bid, cost_cap=campaign.cost_cap)
-    briefing = replace(brief_by_clock(flight, terms, *past, rules), shares_auctions=not alone)
+    briefing = replace(brief_by_clock(flight, terms, *past, rules), shares_auctions=shares_auctions)
     return find_strategy(campaign.strategy).strategy.start(briefing)
 
 

@@ -22,7 +22,7 @@ from bidwright.serve.config import Config
 from bidwright.serve.config.keys import google_keys
 from bidwright.serve.engine.calendar import Calendar
 from bidwright.serve.engine.columns import Columns
-from bidwright.serve.engine.flights import SEASON_S, Commission, earlier_rounds
+from bidwright.serve.engine.flights import SEASON_S, Commission, planner_of
 from bidwright.serve.engine.library import Library
 from bidwright.serve.engine.pacer import Pacer
 from bidwright.serve.engine.pacers import Pacers
@@ -105,10 +105,16 @@ class Lineup:
         campaign, old = self.config.campaigns[name], self._earlier.get(name)
         with _blaming(name):
             commission, past = Commission.of(campaign, now), self.library.past(campaign)
-            if old and old.commission == commission:
+            shares_auctions = len(self.config.campaigns) > 1
+            # A strategy that has begun finds out for itself when another campaign takes its auctions.
+            if (
+                old
+                and old.commission == commission
+                and (old.has_begun or old.shares_auctions == shares_auctions)
+            ):
                 return old
-            earlier = earlier_rounds(name, campaign, self.config.server.log)
-            return Pacer(campaign, commission, past, now, earlier, alone=len(self.config.campaigns) == 1)
+            planner = planner_of(name, campaign, self.config.server.log)
+            return Pacer(campaign, commission, past, now, planner, shares_auctions=shares_auctions)
 
     def _by_campaign(self, ads: AdSet) -> ByCampaign:
         groups = groupby(numbers_in(ads), self._slot_of.__getitem__)

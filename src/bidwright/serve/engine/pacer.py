@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from datetime import datetime, time
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,16 +13,14 @@ from bidwright.bidding.fixed import fixed_bid
 from bidwright.bidding.pointers import controller_pointer, rule_pointer
 from bidwright.bidding.shading.win_rates import WinRates
 from bidwright.budget import TrafficForecast
-from bidwright.budget.schedule import Schedule, Totals
+from bidwright.budget.day_plans import DayPlanner, Totals
+from bidwright.budget.schedule import Schedule
 from bidwright.market.ticks import tick_end
 from bidwright.money import NANOS_PER_UNIT, cpm_to_nanos
 from bidwright.serve.config import Campaign
 from bidwright.serve.engine.desk import PACE, Desk, Funds, next_progress
 from bidwright.serve.engine.flights import Commission, Past, start_bidder, terms_of
 from bidwright.serve.engine.results import Results, take_results
-
-if TYPE_CHECKING:
-    from bidwright.planning import Rounds
 
 
 class Seat(NamedTuple):
@@ -41,12 +39,15 @@ class Pacer:
         commission: Commission,
         past: Past,
         now: float,
-        earlier: Rounds | None = None,
+        planner: DayPlanner | None = None,
         *,
-        alone: bool = True,
+        shares_auctions: bool = False,
     ) -> None:
-        self.commission, self.terms, self._since = commission, terms_of(campaign, earlier), now
-        self.bidder = start_bidder(campaign, commission.flight, self.terms, past, alone=alone)
+        self.commission, self.terms, self._since = commission, terms_of(campaign, planner), now
+        self.shares_auctions = shares_auctions
+        self.bidder = start_bidder(
+            campaign, commission.flight, self.terms, past, shares_auctions=shares_auctions
+        )
         if isinstance(self.bidder, Bidder) and is_compiled(self.bidder):
             controller_pointer(self.bidder.controller)  # Compiles it now, while no request waits.
         self.results = Results()
@@ -68,7 +69,7 @@ class Pacer:
         if (ours.flight, ours.dayparts) == (theirs.flight, theirs.dayparts):
             self._traffic = old._traffic
             self._schedule = Schedule(ours.flight, self.terms, self._traffic, self.bidder.slots)
-        if paces_itself and ours.strategy_key == theirs.strategy_key:
+        if paces_itself and old.has_begun and ours.strategy_key == theirs.strategy_key:
             self.bidder, self.results = old.bidder, old.results
             self._pace["seen"], self._pace["reported"] = old._pace["seen"], old._pace["reported"]
         self.desk = self._desk()

@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 
 from bidwright.planning import Bayes
-from bidwright.planning.practice import (
+from bidwright.planning.rounds import equal_split
+from bidwright.practice import (
     AUTO,
     LINEAR_PROGRAMME,
     PID,
@@ -13,8 +14,7 @@ from bidwright.planning.practice import (
     Synthetic,
     compare,
 )
-from bidwright.planning.practice.hierarchy import Stages, Team
-from bidwright.planning.rounds import equal_split
+from bidwright.practice.hierarchy import Stages, Team
 
 
 def drawn(population=None, size=4):

@@ -7,11 +7,11 @@ import numpy as np
 
 from bidwright.arrays import Floats, Integers
 from bidwright.planning.allocation import fill_best_first
-from bidwright.planning.practice.bidders import LowLevel
-from bidwright.planning.practice.cohort import Population, in_threads, split_into_cohorts
-from bidwright.planning.practice.hierarchy import Stages, Team
-from bidwright.planning.practice.oracle import concave_slopes
 from bidwright.planning.rounds import Rounds, in_proportion
+from bidwright.practice.bidders import LowLevel
+from bidwright.practice.cohort import Population, in_threads, split_into_cohorts
+from bidwright.practice.hierarchy import Stages, Team
+from bidwright.practice.oracle import concave_slopes
 
 _LOGGED_ROUNDS = 4
 _LOGGED_SPREAD = 0.9

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bidwright.arrays import Floats, Integers
 from bidwright.money import NANOS_PER_UNIT
-from bidwright.planning.practice.cohort import Draw
+from bidwright.practice.cohort import Draw
 
 AUCTIONS = 6000
 _MEDIAN_PRICE, _PRICE_DEVIATION = 0.1, 0.1

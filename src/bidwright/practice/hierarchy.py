@@ -17,8 +17,8 @@ from bidwright.compiled import kernel
 from bidwright.market.exchange import ACCOUNT, Account, Outcome, hold_ticks
 from bidwright.market.market import Market, read_only
 from bidwright.money import NANOS_PER_UNIT
-from bidwright.planning.practice.cohort import Draw
 from bidwright.planning.rounds import Following, Rounds
+from bidwright.practice.cohort import Draw
 
 
 class Stages:

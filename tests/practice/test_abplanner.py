@@ -5,10 +5,10 @@ import pytest
 from bidwright.errors import InputError
 from bidwright.planning import Rounds, plan
 from bidwright.planning.abplanner import AbPlanner
-from bidwright.planning.abplanner.run import train_planner, update_planner
 from bidwright.planning.abplanner.state import act, action_behind, observe
-from bidwright.planning.abplanner.training import keep_learning
-from bidwright.planning.practice import PID, Entrant, Synthetic, compare
+from bidwright.practice import PID, Entrant, Synthetic, compare
+from bidwright.practice.abplanner import keep_learning
+from bidwright.practice.run import train_planner, update_planner
 from tests.planning.made_up import as_table, history, plan_of
 
 TWO_ROUNDS = history(np.full((2, 6), 20.0))

@@ -13,7 +13,7 @@ from bidwright.compiled import kernel
 from bidwright.errors import InputError
 from bidwright.market.ticks import WHOLE_PERIOD
 from bidwright.money import NANOS_PER_CPM
-from bidwright.planning.practice.cohort import Cohort, Draw, Population
+from bidwright.practice.cohort import Cohort, Draw, Population
 
 _KP, _INTEGRAL_AUCTIONS, _DERIVATIVE_AUCTIONS = 0.1, 1e7, 100
 _BID, _TARGET, _KI, _KD, _ERROR, _ERRORS = range(6)

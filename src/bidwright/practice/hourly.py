@@ -8,7 +8,7 @@ import numpy as np
 
 from bidwright.arrays import Floats, Integers
 from bidwright.money import NANOS_PER_CPM
-from bidwright.planning.practice.cohort import Draw
+from bidwright.practice.cohort import Draw
 
 _LEAST_SHARE, _MOST_SHARE = 1 / 16, 1 / 4
 """Budgets, as shares of what all of a day's auctions cost."""

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from os import PathLike
 
+from bidwright.arguments import require_choice, require_seed, require_whole
 from bidwright.errors import InputError
 from bidwright.learning import saving
 from bidwright.logs import LogSource
 from bidwright.planning.abplanner.policy import AbPlanner, place_in
-from bidwright.planning.abplanner.training import EPOCHS, keep_learning, train
 from bidwright.planning.history import read_history
-from bidwright.planning.practice import AUTO, LINEAR_PROGRAMME, PID, Synthetic, uscb
 from bidwright.planning.rounds import MAX_STAGES, MIN_STAGES
+from bidwright.practice import AUTO, LINEAR_PROGRAMME, PID, Synthetic, uscb
+from bidwright.practice.abplanner import EPOCHS, keep_learning, train
 
 MAX_EPOCHS = 100_000
 _BIDDERS = {"pid": PID, "lp": LINEAR_PROGRAMME, "auto": AUTO}
@@ -26,12 +27,10 @@ def train_planner(
     seed: int = 0,
 ) -> AbPlanner:
     """By default, the published run. `bidder` is pid, uscb, lp or auto."""
-    if not (MIN_STAGES <= stages <= MAX_STAGES and 1 <= epochs <= MAX_EPOCHS):
-        raise InputError(
-            f"Give from {MIN_STAGES} to {MAX_STAGES} --stages, and from 1 to {MAX_EPOCHS:,} --epochs."
-        )
-    if bidder not in (*_BIDDERS, "uscb"):
-        raise InputError(f"There is no bidder `{bidder}`. Choose from {', '.join(_BIDDERS)}, uscb.")
+    require_whole("stages", stages, MIN_STAGES, MAX_STAGES)
+    require_whole("epochs", epochs, 1, MAX_EPOCHS)
+    require_choice("bidder", bidder, (*_BIDDERS, "uscb"))
+    require_seed(seed)
     saving.check_destination(place_in(out))
     market = Synthetic(stages, peak_anywhere)
     planner = train(market, _BIDDERS.get(bidder) or uscb(market, seed), epochs, seed=seed)

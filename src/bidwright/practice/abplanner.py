@@ -14,10 +14,10 @@ from bidwright.learning import ppo
 from bidwright.planning.abplanner.network import HIDDEN, Weights, first_weights, forward
 from bidwright.planning.abplanner.policy import STEPS, AbPlanner
 from bidwright.planning.abplanner.state import act, action_behind, observe, plan_of, value_of
-from bidwright.planning.practice.bidders import LowLevel
-from bidwright.planning.practice.cohort import COHORT_SIZE, Cohort, Population, in_threads, split_into_cohorts
-from bidwright.planning.practice.hierarchy import Stages, Team
 from bidwright.planning.rounds import Rounds, in_proportion
+from bidwright.practice.bidders import LowLevel
+from bidwright.practice.cohort import COHORT_SIZE, Cohort, Population, in_threads, split_into_cohorts
+from bidwright.practice.hierarchy import Stages, Team
 from bidwright.progress import track
 
 EPOCHS, ADVERTISERS = 100, 100

@@ -8,10 +8,10 @@ from scipy.optimize import isotonic_regression
 from bidwright.arrays import Floats
 from bidwright.money import NANOS_PER_UNIT
 from bidwright.planning.allocation import fill_best_first
-from bidwright.planning.practice.bidders import LowLevel
-from bidwright.planning.practice.cohort import Cohort, Draw
-from bidwright.planning.practice.hierarchy import Stages, Team
 from bidwright.planning.rounds import Rounds
+from bidwright.practice.bidders import LowLevel
+from bidwright.practice.cohort import Cohort, Draw
+from bidwright.practice.hierarchy import Stages, Team
 
 _SHARES = np.array([0, *np.geomspace(0.02, 0.8, 15), 0.9, 0.95, 1])
 """The budgets that are rehearsed, as shares of what all of a stage's auctions cost."""

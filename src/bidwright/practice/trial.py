@@ -8,11 +8,11 @@ import numpy as np
 
 from bidwright.arrays import Floats
 from bidwright.intervals import Z_95
-from bidwright.planning.practice.bidders import LowLevel
-from bidwright.planning.practice.cohort import Population, in_threads, split_into_cohorts
-from bidwright.planning.practice.hierarchy import Stages, Team
-from bidwright.planning.practice.oracle import Oracle
 from bidwright.planning.rounds import Following, Planner, Rounds, plans_for
+from bidwright.practice.bidders import LowLevel
+from bidwright.practice.cohort import Population, in_threads, split_into_cohorts
+from bidwright.practice.hierarchy import Stages, Team
+from bidwright.practice.oracle import Oracle
 
 ROUNDS = 8
 
