@@ -18,6 +18,7 @@ demo: setup
 	$(BIN)/bidwright demo --out demo
 
 test: setup $(PREBID)
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Real Prebid.js, for one test in a browser. Without npm, that test is skipped.

@@ -1,9 +1,18 @@
-"""What the engine asks of a cluster, beyond what any `Executor` offers."""
+"""How many threads a job takes, and what it asks of a cluster beyond what any `Executor` offers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any
+
+MAX_THREADS = 8
+
+
+def thread_count() -> int:
+    """Polars knows the cores that this process may use, and obeys POLARS_MAX_THREADS."""
+    import polars as pl  # Not at the top: a worker must set that variable first.
+
+    return min(pl.thread_pool_size(), MAX_THREADS)
 
 
 class Cluster(Executor, ABC):

@@ -144,7 +144,7 @@ def test_refuses_a_faulty_table(tmp_path, text, message):
     [
         ({"advertisers": 1001}, "from 2 to 1,000"),
         ({"auctions": 10**9}, "auctions"),
-        ({"auction": "vcg"}, "first, second or gsp"),
+        ({"auction": "vcg"}, "one of first, second, gsp"),
         ({"slots": 2}, "--auction gsp"),
         ({"auction": "gsp", "slots": 3, "discounts": [1, 0.5]}, "one for each slot"),
         ({"auction": "gsp", "discounts": [1, 2]}, "never rise"),

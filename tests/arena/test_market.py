@@ -221,7 +221,7 @@ def test_a_controller_in_python_bids_as_the_compiled_one():
 @pytest.mark.parametrize("auction", ["first", "second"])
 def test_threads_and_teams_change_nothing(monkeypatch, auction):
     def standings(threads):
-        monkeypatch.setattr(playing.pl, "thread_pool_size", lambda: threads)
+        monkeypatch.setattr(playing, "thread_count", lambda: threads)
         entrants = [entrant(kind(), 5 + each) for each in range(3) for kind in (Auto, Dual)]
         return run(a_day(2000, 6), Rules.of(auction, reserve=1), entrants, block=40)
 

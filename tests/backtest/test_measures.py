@@ -135,7 +135,7 @@ def test_the_interval_is_close_to_the_exact_one(clicks):
         (LOG, {}, "Give one of --budget"),
         (LOG, {"budget": 1, "budget_share": 1}, "Give one of --budget"),
         (LOG, {"budget": 1, "episode": 0}, "--episode takes"),
-        (LOG, {"budget": 1, "ties": "draw"}, "win or lose"),
+        (LOG, {"budget": 1, "ties": "draw"}, "one of win, lose"),
         (LOG, {"daily_budget": 1}, "no `time` column"),
         (LOG, {"budget": 1, "start": "2025-01-01"}, "no `time` column"),
         (LOG.with_columns(price=0), {"budget_share": 1}, "cost is nothing"),

@@ -36,7 +36,7 @@ def test_a_report_does_not_replace_a_log(backtest, tmp_path):
 
 @pytest.mark.parametrize("seed", [-1, 2**32])
 def test_a_seed_out_of_range_is_refused(backtest, seed):
-    assert f"--seed {seed} is out of range" in str(backtest(f"--seed={seed}").exception)
+    assert f"`seed` is {seed}: it must be a whole number from 0" in str(backtest(f"--seed={seed}").exception)
 
 
 def test_an_error_keeps_names_as_text(monkeypatch, capsys):

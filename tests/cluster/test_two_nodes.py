@@ -133,7 +133,7 @@ def test_commands_write_the_same(cluster, models, line):
 
 
 def test_training_is_within_two_thousandths_of_auc(cluster, models, monkeypatch):
-    monkeypatch.setattr(design, "MIN_BLOCK_ENTRIES", 1000)
+    monkeypatch.setattr(design, "IDS_FOR_A_WORKER", 1000)
     monkeypatch.setattr(replicas, "ROWS_A_ROUND", 8192)
     with shards_of(10_000):
         command(

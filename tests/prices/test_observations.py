@@ -33,7 +33,7 @@ def test_ties_lose_unless_a_second_price_win_shows_otherwise():
 
     assert [rule(4, "second"), rule(5, "first"), rule(5, "second")] == ["lose", "lose", "win"]
     assert rule(5, "second", "lose") == "lose"
-    with pytest.raises(InputError, match="win or lose"):
+    with pytest.raises(InputError, match="one of win, lose"):
         rule(5, "second", "draw")
 
 

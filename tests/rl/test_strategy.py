@@ -139,8 +139,8 @@ def test_bidding_with_a_saved_policy_does_not_import_jax(policy, folder):
     ("name", "message"),
     [
         ("rl:policy=nowhere", "nowhere holds no policy"),
-        ("hybrid:iterations=0", "`iterations` must be a whole number from 1"),
-        ("rl:seed=0.5", "`seed` must be a whole number"),
+        ("hybrid:iterations=0", "`iterations` is 0: it must be a whole number from 1"),
+        ("rl:seed=0.5", "`seed` is 0.5: it must be a whole number"),
         ("rl:steps=3", "Its settings are: policy, iterations, seed"),
     ],
 )

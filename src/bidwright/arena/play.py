@@ -8,7 +8,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from bidwright.arena.day import Day
 from bidwright.arena.rules import Rules
@@ -23,10 +22,10 @@ from bidwright.budget import Flight, TrafficHistory
 from bidwright.market.market import Market, read_only
 from bidwright.market.ticks import cut_into_ticks
 from bidwright.money import Nanos
+from bidwright.parallel import thread_count
 from bidwright.progress import track
 
 WINDOWS = 48
-MAX_THREADS = 8
 _LONGEST_USUAL_BLOCK = 512
 _BIDS_PER_THREAD = 4096
 """In one block. With fewer, waking a thread takes longer than its work."""
@@ -74,7 +73,7 @@ def play(
     standings = Standings.blank(count, len(rules.discounts))
     hall = Hall(day, rules, book, standings, *np.zeros((2, len(bidders), WINDOWS)))
 
-    threads = max(min(pl.thread_pool_size(), MAX_THREADS, len(bidders) * block // _BIDS_PER_THREAD), 1)
+    threads = max(min(thread_count(), len(bidders) * block // _BIDS_PER_THREAD), 1)
     crews: list[list[Turn]] = [[] for _ in range(threads)]
     for team, ends in zip(teams, hearings, strict=True):
         for share in filter(None, (team[thread::threads] for thread in range(threads))):

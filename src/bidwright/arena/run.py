@@ -6,13 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import numpy as np
-import polars as pl
 
 from bidwright.arena.advertisers import AdvertiserSource, competitors
 from bidwright.arena.day import Day, flight_on
 from bidwright.arena.deviation import best_deviation
 from bidwright.arena.measures import evenness, purchases, settling
-from bidwright.arena.play import MAX_THREADS, WINDOWS, play, usual_block
+from bidwright.arena.play import WINDOWS, play, usual_block
 from bidwright.arena.preparation import SAMPLE, DayBefore
 from bidwright.arena.results import AdvertiserResult, Competition
 from bidwright.arena.rules import WHOLE, Mechanism, Rules
@@ -20,6 +19,7 @@ from bidwright.arguments import listed, require_between, require_seed, require_w
 from bidwright.bidding import StrategyLike
 from bidwright.market.simulation.settings import FIRST_DAY
 from bidwright.money import NANOS_PER_CPM, to_currency
+from bidwright.parallel import thread_count
 
 MAX_AUCTIONS = 20_000_000
 """Times the slots."""
@@ -104,7 +104,7 @@ def compete(
             steady_gain=steady_gain,
         )
 
-    with ThreadPoolExecutor(min(pl.thread_pool_size(), MAX_THREADS)) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         results = list(pool.map(judge, range(len(field))))
     settled = [each.settled_after for each in results if each.settled_after is not None]
     gains = [each.gain for each in results]

@@ -7,7 +7,6 @@ from functools import partial
 from itertools import repeat
 
 import msgspec
-import polars as pl
 
 from bidwright.backtest.results import BudgetRun, StrategyResult
 from bidwright.backtest.scorecard import Scorecard
@@ -17,10 +16,8 @@ from bidwright.bidding.catalog import NamedStrategy
 from bidwright.budget import Terms
 from bidwright.market.optimum import Optimum
 from bidwright.money import to_currency
-from bidwright.parallel import shared
+from bidwright.parallel import shared, thread_count
 from bidwright.progress import track
-
-_MAX_THREADS = 8
 
 
 def run_trials(
@@ -50,7 +47,7 @@ def _in_threads(
     stage: Stage, scorecard: Scorecard, strategies: list[NamedStrategy], budgets: list[Terms]
 ) -> tuple[list[Optimum], list[StrategyResult]]:
     """Compiled replays release the interpreter's lock."""
-    pool = ThreadPoolExecutor(min(pl.thread_pool_size(), _MAX_THREADS))
+    pool = ThreadPoolExecutor(thread_count())
     try:
         # The optima go first, so a trial never waits for one that has no thread.
         optima = [pool.submit(stage.optimum, terms) for terms in budgets]

@@ -4,9 +4,9 @@ from typing import Self
 
 import msgspec
 import numpy as np
-from scipy.sparse import csr_array
 
 from bidwright.arrays import Floats
+from bidwright.learning.design import Dense
 from bidwright.learning.linear import Gaussian, Regression
 
 # Prior standard deviations. A few clicks of evidence leave the plain average of the scores nearly as it is.
@@ -28,7 +28,7 @@ class Calibration(msgspec.Struct, frozen=True):
 
     def refined(self, scores: Floats, labels: Floats, weights: Floats) -> Self:
         """This calibration, moved as far as held-out `scores` of shape (rows, models) justify."""
-        design = csr_array(np.column_stack([np.ones(len(scores)), scores]))
+        design = Dense(np.column_stack([np.ones(len(scores)), scores]))
         slope_deviation = _SLOPE_DEVIATION if len(self.slopes) == 1 else _BLENDED_SLOPE_DEVIATION
         deviations = np.array([_INTERCEPT_DEVIATION] + [slope_deviation] * len(self.slopes))
         prior = Gaussian(np.array([self.intercept, *self.slopes]), deviations**-2)
@@ -39,7 +39,7 @@ class Calibration(msgspec.Struct, frozen=True):
 
 def level_shift(logits: Floats, labels: Floats, weights: Floats) -> float:
     """What to add to `logits` for them to predict as many clicks as there were, under the same prior."""
-    regression = Regression(csr_array(np.ones((len(logits), 1))), labels, weights, logits)
+    regression = Regression(Dense(np.ones((len(logits), 1))), labels, weights, logits)
     prior = Gaussian(np.zeros(1), np.array([_INTERCEPT_DEVIATION**-2]))
     return float(regression.posterior(prior, tolerance=1e-6).mean[0])
 

@@ -1,5 +1,6 @@
 """Logistic regression, with a penalty for each field that is learned from the data."""
 
+from functools import cached_property
 from typing import Self
 
 import msgspec
@@ -7,24 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bidwright.arrays import Floats
-from bidwright.compiled import kernel
+from bidwright.clicks.crosses import ID_BITS, index_of, pairs_of, with_pairs
 from bidwright.features.encoder import CONSTANT, Encoder
 from bidwright.features.inputs import Inputs
+from bidwright.learning.design import one_hot
 from bidwright.learning.evidence import FIRST_PRECISION, fit_by_evidence
 from bidwright.learning.examples import Examples
-from bidwright.learning.linear import Gaussian, Regression, one_hot, sum_over
+from bidwright.learning.linear import Gaussian, Regression, sum_over
 from bidwright.parallel import Cluster
 
 _ROUNDS, _ROUNDS_FROM_A_GUESS = 5, 2
 _MIN_CROSS_COUNT = 5
-_ID_BITS = 32
 _ROWS_A_BLOCK = 2048
 """Scored at once, so that the work stays in the processor's cache."""
 _REMEMBERED_SHARE = 0.5
 """How much of its certainty a model keeps when it is updated, since the market has moved on."""
 
 
-class Logistic(msgspec.Struct, frozen=True, tag="logistic"):
+class Logistic(msgspec.Struct, frozen=True, tag="logistic", dict=True):
     """A weight for each id and, if `crossed_slot` is set, for each id's meeting with the id in that slot."""
 
     crossed_slot: int | None
@@ -39,11 +40,14 @@ class Logistic(msgspec.Struct, frozen=True, tag="logistic"):
         return cls(crossed_slot, np.zeros(0, np.int64), Gaussian(np.zeros(0), np.zeros(0)), precisions)
 
     def scores(self, inputs: Inputs) -> Floats:
-        blocks = (
-            inputs.ids[start : start + _ROWS_A_BLOCK]
-            for start in range(0, len(inputs.ids) or 1, _ROWS_A_BLOCK)
-        )
-        return np.concatenate([sum_over(self.belief.mean, self._columns(ids, self.keys)) for ids in blocks])
+        if self.crossed_slot is None:
+            return sum_over(self.belief.mean, inputs.ids)
+        scores = np.empty(len(inputs.ids))
+        for start in range(0, len(scores), _ROWS_A_BLOCK):
+            rows = slice(start, start + _ROWS_A_BLOCK)
+            columns = with_pairs(inputs.ids[rows], self.crossed_slot, self.keys, self._index)
+            scores[rows] = sum_over(self.belief.mean, columns)
+        return scores
 
     def fit(
         self, encoder: Encoder, examples: Examples, guess: Self | None = None, cluster: Cluster | None = None
@@ -53,11 +57,12 @@ class Logistic(msgspec.Struct, frozen=True, tag="logistic"):
         ids, crossed = examples.inputs.ids, self.crossed_slot is not None
         keys = np.arange(encoder.size)
         if self.crossed_slot is not None:
-            pairs, counts = np.unique(_pairs(ids, self.crossed_slot), return_counts=True)
+            pairs, counts = np.unique(pairs_of(ids, self.crossed_slot), return_counts=True)
             keys = np.unique(np.concatenate([keys, self.keys, guess.keys, pairs[counts >= _MIN_CROSS_COUNT]]))
-        groups = encoder.field_of_id[keys % 2**_ID_BITS] + (keys >= 2**_ID_BITS) * (len(encoder.fields) + 1)
-        design = one_hot(self._columns(ids, keys), len(keys))
-        regression = Regression(design, examples.labels, examples.weights, examples.offsets, cluster)
+            ids = with_pairs(ids, self.crossed_slot, keys, index_of(keys))
+        groups = encoder.field_of_id[keys % 2**ID_BITS] + (keys >= 2**ID_BITS) * (len(encoder.fields) + 1)
+        design = one_hot(ids, len(keys), cluster)
+        regression = Regression(design, examples.labels, examples.weights, examples.offsets)
         start = np.zeros(len(keys))
         start[np.searchsorted(keys, guess.keys)] = guess.belief.mean
         if len(self.keys):
@@ -81,43 +86,6 @@ class Logistic(msgspec.Struct, frozen=True, tag="logistic"):
         prior.precision[CONSTANT] = FIRST_PRECISION
         return prior
 
-    def _columns(self, ids: NDArray[np.int32], keys: NDArray[np.int64]) -> NDArray[np.int32]:
-        """Where in `keys` each row's weights are. An unknown pair points at the padding's, 0."""
-        if self.crossed_slot is None:
-            return ids
-        return _with_pairs(ids, self.crossed_slot, keys)
-
-
-@kernel
-def _pair(partner: int, id_: int) -> int:
-    """0 for a pair that has no weight of its own."""
-    return partner << _ID_BITS | id_ if min(id_, partner) > CONSTANT and id_ != partner else 0
-
-
-@kernel
-def _pairs(ids: NDArray[np.int32], slot: int) -> NDArray[np.int64]:
-    pairs = np.empty(ids.shape, np.int64)
-    for row in range(len(ids)):
-        for column in range(ids.shape[1]):
-            pairs[row, column] = _pair(ids[row, slot], ids[row, column])
-    return pairs
-
-
-@kernel
-def _with_pairs(ids: NDArray[np.int32], slot: int, keys: NDArray[np.int64]) -> NDArray[np.int32]:
-    rows, width = ids.shape
-    columns = np.zeros((rows, 2 * width), np.int32)
-    for row in range(rows):
-        partner = ids[row, slot]
-        first = np.searchsorted(keys, partner << _ID_BITS)
-        stop = np.searchsorted(keys, (partner + 1) << _ID_BITS)
-        for column in range(width):
-            columns[row, column] = ids[row, column]
-            pair = _pair(partner, ids[row, column])
-            if pair > 0 and stop > first:
-                place, span = first, stop - first
-                while span > 1:  # A binary search with no branch to mispredict.
-                    place += span // 2 * (keys[place + span // 2] <= pair)
-                    span -= span // 2
-                columns[row, width + column] = place * (keys[place] == pair)
-    return columns
+    @cached_property
+    def _index(self) -> NDArray[np.int32]:
+        return index_of(self.keys)

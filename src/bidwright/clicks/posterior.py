@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 
 from bidwright.arrays import Floats
-from bidwright.learning.linear import Gaussian, Regression, one_hot, sum_over
+from bidwright.learning.design import one_hot
+from bidwright.learning.linear import Gaussian, Regression, sum_over
 
 _MAX_VARIANCE = 1.0
 
@@ -69,11 +70,13 @@ class ClickPosterior:
             return
         # With the padding first, as `one_hot` expects, whether or not any row has it.
         ids = np.union1d(bought.ids, [0])
-        design = one_hot(np.searchsorted(ids, bought.ids).astype(np.int32), len(ids))[:, 1:]
-        ids, labels = ids[1:], np.asarray(clicked, dtype=np.float64)
-        regression = Regression(design, labels, np.ones(len(labels)), bought.logits)
-        belief = regression.posterior(Gaussian(self._means[ids], 1 / self._variances[ids]), tolerance=1e-3)
-        self._means[ids], self._variances[ids] = belief.mean, 1 / belief.precision
+        design = one_hot(np.searchsorted(ids, bought.ids).astype(np.int32), len(ids))
+        labels, known = np.asarray(clicked, dtype=np.float64), ids[1:]
+        prior = Gaussian(self._means[ids], np.append(1, 1 / self._variances[known]))
+        belief = Regression(design, labels, np.ones(len(labels)), bought.logits).posterior(
+            prior, tolerance=1e-3
+        )
+        self._means[known], self._variances[known] = belief.mean[1:], 1 / belief.precision[1:]
 
     def _logits(self, auctions: Scored) -> Floats:
         return auctions.logits + sum_over(self._means, auctions.ids)

@@ -1,6 +1,7 @@
 """Fields: the ways in which one column's value becomes ids."""
 
 import math
+from array import array
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
@@ -96,6 +97,9 @@ class Tags(_Field, frozen=True, tag="tags"):
         ids = sorted({*map(self._id_of, as_items(value))} - {PADDING}) or [self.rare]
         return (ids + [PADDING] * self.width)[: self.width]
 
+    def encode_all(self, values: Sequence[Any]) -> NDArray[np.int32]:
+        return np.frombuffer(bytearray().join(map(self._packed, values)), np.int32).reshape(-1, self.width)
+
     def count_tokens(self, values: Sequence[Any], counts: Sequence[int]) -> Counter[str]:
         items: Counter[object] = Counter()
         for value, count in zip(values, counts, strict=True):
@@ -104,6 +108,11 @@ class Tags(_Field, frozen=True, tag="tags"):
         tokens = super().count_tokens(list(items), list(items.values()))
         del tokens[MISSING]
         return tokens
+
+    @cached_property
+    def _packed(self) -> Any:
+        """The same sets come up in each part of a long log."""
+        return lru_cache(MAX_TOKENS, typed=True)(lambda value: array("i", self.encode(value)).tobytes())
 
     @cached_property
     def _id_of(self) -> Any:

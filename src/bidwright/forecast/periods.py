@@ -8,7 +8,6 @@ import numpy as np
 from bidwright.arrays import Flags, Floats, Integers
 from bidwright.clicks.sampling import row_weights
 from bidwright.errors import InputError
-from bidwright.learning.provenance import time_order
 from bidwright.logs.log import AuctionLog
 
 PRIOR_PERIODS = 3
@@ -47,7 +46,7 @@ class Periods(NamedTuple):
     @classmethod
     def of(cls, log: AuctionLog, auctions: int | None, day: date | None, rng: np.random.Generator) -> Self:
         """The log's latest days, or its quarters if it has no whole day. `auctions` rescales each."""
-        rows, strays = _without_stray_days(log, time_order(log))
+        rows, strays = _without_stray_days(log, log.time_order())
         days = _days(log, rows)
         if days is None:
             if day is not None:

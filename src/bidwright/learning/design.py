@@ -1,88 +1,172 @@
-"""The products with a design matrix that Newton's method needs, in one process or summed over a cluster."""
+"""The products with a design matrix X that Newton's method needs."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
-from itertools import pairwise
-from typing import Any
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array
+from numpy.typing import NDArray
 
 from bidwright.arrays import Floats
-from bidwright.parallel import Cluster
+from bidwright.compiled import inlined, kernel
+from bidwright.parallel import MAX_THREADS, Cluster, shared, thread_count
 
-MIN_BLOCK_ENTRIES = 2_000_000
-"""A product with fewer takes less time than sending its task does."""
+IDS_FOR_A_THREAD, IDS_FOR_A_WORKER = 500_000, 2_000_000
+"""A product with fewer takes less time than handing it over does."""
+
+Ids = NDArray[np.int32]
 
 
-class Design:
-    """X, with a row for each example and a column for each weight."""
+class Design(Protocol):
+    """A row for each example, and a column for each weight. C is diagonal, with the rows' `curvature`."""
 
-    def __init__(self, matrix: csr_array) -> None:
-        self._matrix = matrix
-
-    def times(self, weights: Floats) -> Floats:
-        by_row: Floats = self._matrix @ weights
-        return by_row
+    def times(self, weights: Floats) -> Floats: ...
 
     def sums(self, by_row: Floats) -> Floats:
         """Xᵀ by_row."""
-        sums: Floats = self._transposed @ by_row
-        return sums
 
     def diagonal(self, curvature: Floats) -> Floats:
-        """That of Xᵀ C X, where C is diagonal with the rows' `curvature`."""
-        diagonal: Floats = self._squares @ curvature
-        return diagonal
+        """That of Xᵀ C X."""
 
     def hessian(self, curvature: Floats) -> Callable[[Floats], Floats]:
         """Multiplies by Xᵀ C X."""
-        return partial(_curved, design=self, curvature=curvature)
-
-    @cached_property
-    def _transposed(self) -> csc_array:
-        return self._matrix.T
-
-    @cached_property
-    def _squares(self) -> csc_array:
-        matrix = self._matrix
-        return csc_array((matrix.data**2, matrix.indices, matrix.indptr), self._transposed.shape)
 
 
-class SplitDesign(Design):
-    """Each product is a task for each block of rows. The blocks are sent once, and then only vectors are."""
+class Dense(NamedTuple):
+    """For a few columns. BLAS would start threads for these, which spin when the cores are busy."""
 
-    def __init__(self, matrix: csr_array, cluster: Cluster, count: int) -> None:
-        self._cluster, self._edges = cluster, np.linspace(0, matrix.shape[0], count + 1).astype(int)
-        self._blocks = [cluster.share(Design(matrix[start:stop])) for start, stop in pairwise(self._edges)]
+    matrix: Floats
 
     def times(self, weights: Floats) -> Floats:
-        return np.concatenate(list(self._cluster.map(partial(Design.times, weights=weights), self._blocks)))
+        return np.asarray(np.einsum("ij,j->i", self.matrix, weights))
 
     def sums(self, by_row: Floats) -> Floats:
-        return self._summed(Design.sums, self._cut(by_row))
+        return np.asarray(np.einsum("ij,i->j", self.matrix, by_row))
 
     def diagonal(self, curvature: Floats) -> Floats:
-        return self._summed(Design.diagonal, self._cut(curvature))
+        return Dense(self.matrix**2).sums(curvature)
 
     def hessian(self, curvature: Floats) -> Callable[[Floats], Floats]:
-        curvatures = list(map(self._cluster.share, self._cut(curvature)))
-        return lambda vector: self._summed(partial(_curved, vector), curvatures)
+        return Dense(np.einsum("ij,ik->jk", self.matrix * curvature[:, None], self.matrix)).times
 
-    def _cut(self, by_row: Floats) -> list[Floats]:
-        return np.split(by_row, self._edges[1:-1])
+
+def one_hot(ids: Ids, size: int, cluster: Cluster | None = None) -> Design:
+    """`size` columns, with a 1 for each id of a row but the padding, 0. No id may come twice in a row."""
+    count = int(np.count_nonzero(ids))
+    if cluster is not None and (workers := min(cluster.cores, count // IDS_FOR_A_WORKER)) > 1:
+        return _Split(ids, size, cluster, workers)
+    # Blocks go by size alone, so that the rounding is the same with any number of cores.
+    if (blocks := min(MAX_THREADS, count // IDS_FOR_A_THREAD // 2 * 2)) > 1:
+        return _Split(ids, size, ThreadPoolExecutor(thread_count()), blocks)
+    return _OneHot.of(ids, size)
+
+
+class _OneHot(NamedTuple):
+    """A general sparse matrix would store its ones, and read each row twice for the Hessian."""
+
+    starts: NDArray[np.uint64]
+    columns: NDArray[np.uint32]
+    """Unsigned, which spares each read a check for a negative index."""
+    size: int
+
+    @classmethod
+    def of(cls, ids: Ids, size: int) -> _OneHot:
+        return cls(*_without_padding(ids), size)
+
+    def times(self, weights: Floats) -> Floats:
+        return _times(self.starts, self.columns, weights)
+
+    def sums(self, by_row: Floats) -> Floats:
+        return _sums(*self, by_row)
+
+    def diagonal(self, curvature: Floats) -> Floats:
+        return self.sums(curvature)
+
+    def hessian(self, curvature: Floats) -> Callable[[Floats], Floats]:
+        return partial(_curved, block=self, curvature=curvature)
+
+
+class _Split:
+    """Each product is a task for each block of rows. The blocks are sent once, and then only vectors are."""
+
+    def __init__(self, ids: Ids, size: int, executor: Executor, count: int) -> None:
+        self._executor, self._count = executor, count
+        self._blocks = [shared(executor, _OneHot.of(rows, size)) for rows in np.array_split(ids, count)]
+
+    def times(self, weights: Floats) -> Floats:
+        return np.concatenate(list(self._executor.map(partial(_OneHot.times, weights=weights), self._blocks)))
+
+    def sums(self, by_row: Floats) -> Floats:
+        return self._summed(_OneHot.sums, np.array_split(by_row, self._count))
+
+    def diagonal(self, curvature: Floats) -> Floats:
+        return self.sums(curvature)
+
+    def hessian(self, curvature: Floats) -> Callable[[Floats], Floats]:
+        parts = [shared(self._executor, part) for part in np.array_split(curvature, self._count)]
+        return lambda vector: self._summed(partial(_curved, vector), parts)
 
     def _summed(self, task: Callable[..., Floats], parts: list[Any]) -> Floats:
         """In the order of the blocks, so that the rounding does not depend on which finishes first."""
-        sums: Iterator[Floats] = self._cluster.map(task, self._blocks, parts)
+        sums: Iterator[Floats] = self._executor.map(task, self._blocks, parts)
         return sum(sums, start=next(sums))
 
 
-def design_of(matrix: csr_array, cluster: Cluster | None) -> Design:
-    if cluster is None or (count := min(cluster.cores, matrix.nnz // MIN_BLOCK_ENTRIES)) < 2:
-        return Design(matrix)
-    return SplitDesign(matrix, cluster, count)
+def _curved(vector: Floats, block: _OneHot, curvature: Floats) -> Floats:
+    return _times_hessian(block.starts, block.columns, curvature, vector)
 
 
-def _curved(vector: Floats, design: Design, curvature: Floats) -> Floats:
-    return design.sums(curvature * design.times(vector))
+@kernel
+def _without_padding(ids: Ids) -> tuple[NDArray[np.uint64], NDArray[np.uint32]]:
+    starts, columns = np.zeros(len(ids) + 1, np.uint64), np.empty(np.count_nonzero(ids) + 1, np.uint32)
+    count = 0
+    for row in range(len(ids)):
+        for slot in range(ids.shape[1]):
+            columns[count] = ids[row, slot]
+            count += ids[row, slot] != 0
+        starts[row + 1] = count
+    return starts, columns
+
+
+@kernel
+def _times(starts: NDArray[np.uint64], columns: NDArray[np.uint32], weights: Floats) -> Floats:
+    by_row = np.empty(len(starts) - 1)
+    for row in range(len(by_row)):
+        by_row[row] = _gathered(columns[starts[row] : starts[row + 1]], weights)
+    return by_row
+
+
+@kernel
+def _sums(starts: NDArray[np.uint64], columns: NDArray[np.uint32], size: int, by_row: Floats) -> Floats:
+    sums = np.zeros(size)
+    for row in range(len(by_row)):
+        _scatter(columns[starts[row] : starts[row + 1]], by_row[row], sums)
+    return sums
+
+
+@kernel
+def _times_hessian(
+    starts: NDArray[np.uint64], columns: NDArray[np.uint32], curvature: Floats, vector: Floats
+) -> Floats:
+    sums = np.zeros(len(vector))
+    for row in range(len(curvature)):
+        own = columns[starts[row] : starts[row + 1]]
+        _scatter(own, curvature[row] * _gathered(own, vector), sums)
+    return sums
+
+
+@inlined
+def _gathered(columns: NDArray[np.uint32], weights: Floats) -> float:
+    """In two sums, so that an addition need not wait for the one before."""
+    even = odd = 0.0
+    for pair in range(len(columns) // 2):
+        even += weights[columns[2 * pair]]
+        odd += weights[columns[2 * pair + 1]]
+    return even + odd + (weights[columns[-1]] if len(columns) % 2 else 0.0)
+
+
+@inlined
+def _scatter(columns: NDArray[np.uint32], amount: float, sums: Floats) -> None:
+    for at in range(len(columns)):
+        sums[columns[at]] += amount

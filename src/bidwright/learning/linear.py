@@ -1,18 +1,16 @@
 """Bayesian logistic regression on rows of ids, solved by Newton's method."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
 from bidwright.arrays import Floats
-from bidwright.learning.design import Design, design_of
-from bidwright.parallel import Cluster
+from bidwright.compiled import kernel
+from bidwright.learning.design import Design
 
 _MAX_NEWTON_STEPS = 30
 _MAX_CG_STEPS = 50
@@ -25,16 +23,18 @@ class Gaussian(NamedTuple):
     precision: Floats
 
 
-def one_hot(ids: NDArray[np.int32], size: int) -> csr_array:
-    """The design matrix of shape (rows, size) with a 1 for each id but the padding, 0."""
-    filled = ids != 0
-    starts = np.concatenate([[0], np.cumsum(filled.sum(axis=1))]).astype(np.int32)
-    return csr_array((np.ones(starts[-1]), ids[filled], starts), shape=(len(ids), size))
-
-
+@kernel
 def sum_over(weights: Floats, ids: NDArray[np.int32]) -> Floats:
     """For each row of `ids`, the sum of their weights."""
-    sums: Floats = np.einsum("ij->i", weights.take(ids))
+    sums = np.empty(len(ids))
+    for row in range(len(ids)):
+        total = 0.0
+        for slot in range(ids.shape[1]):
+            id_ = np.uint32(ids[row, slot])
+            if id_ >= len(weights):
+                raise IndexError("These ids are another model's.")
+            total += weights[id_]
+        sums[row] = total
     return sums
 
 
@@ -47,29 +47,28 @@ def log_loss(logits: Floats, labels: Floats) -> Floats:
 class Regression:
     """labels ~ Bernoulli(sigmoid(design @ w + offsets)), with each row counted `weights` times."""
 
-    design: csr_array
+    design: Design
     labels: Floats
     weights: Floats
     offsets: Floats
-    cluster: Cluster | None = None
 
     def posterior(self, prior: Gaussian, start: Floats | None = None, tolerance: float = 0.1) -> Gaussian:
         """The mode, with the Hessian's diagonal as precision. Stops at a gain under `tolerance` nats."""
         mean = prior.mean if start is None else start
-        logits = self._rows.times(mean) + self.offsets
+        logits = self.design.times(mean) + self.offsets
         cost = self._cost(logits, mean, prior)
         for _ in range(_MAX_NEWTON_STEPS):
             residuals = self.weights * (expit(logits) - self.labels)
-            gradient = self._rows.sums(residuals) + prior.precision * (mean - prior.mean)
+            gradient = self.design.sums(residuals) + prior.precision * (mean - prior.mean)
             step = self._solve(self._curvature(logits), prior.precision, -gradient)
-            change, length = self._rows.times(step), 1.0
+            change, length = self.design.times(step), 1.0
             while (new_cost := self._cost(logits + length * change, mean + length * step, prior)) > cost:
                 length /= 2
             mean, logits = mean + length * step, logits + length * change
             cost, gain = new_cost, cost - new_cost
             if gain < tolerance:
                 break
-        return Gaussian(mean, prior.precision + self._rows.diagonal(self._curvature(logits)))
+        return Gaussian(mean, prior.precision + self.design.diagonal(self._curvature(logits)))
 
     def _curvature(self, logits: Floats) -> Floats:
         probabilities = expit(logits)
@@ -78,7 +77,10 @@ class Regression:
 
     def _solve(self, curvature: Floats, precision: Floats, target: Floats) -> Floats:
         """Roughly H⁻¹ target for the Hessian H, by conjugate gradients on H scaled to a unit diagonal."""
-        scale, curved = 1 / np.sqrt(self._rows.diagonal(curvature) + precision), self._rows.hessian(curvature)
+        scale, curved = (
+            1 / np.sqrt(self.design.diagonal(curvature) + precision),
+            self.design.hessian(curvature),
+        )
 
         def product(vector: Floats) -> Floats:
             vector = scale * vector
@@ -93,7 +95,3 @@ class Regression:
     def _cost(self, logits: Floats, mean: Floats, prior: Gaussian) -> float:
         penalty = np.sum(prior.precision * (mean - prior.mean) ** 2) / 2
         return float(np.sum(self.weights * log_loss(logits, self.labels)) + penalty)
-
-    @cached_property
-    def _rows(self) -> Design:
-        return design_of(self.design, self.cluster)

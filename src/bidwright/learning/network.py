@@ -11,20 +11,19 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-import polars as pl
 from jax import Array
 from numpy.typing import NDArray
 
 from bidwright.arrays import Integers
 from bidwright.features.fields import PADDING
 from bidwright.learning.replicas import passes_over
-from bidwright.parallel import Cluster
+from bidwright.parallel import Cluster, thread_count
 
 Tree = Any
 """Arrays with one row for each example, in any nesting of tuples."""
 
 _BATCHES_A_CALL = 8
-_BATCHES_AT_ONCE = min(pl.thread_pool_size() + 1, 8)
+_BATCHES_AT_ONCE = thread_count() + 1
 _AVERAGING_RATE = 0.02
 _FIRST_SQUARES = 0.01
 _INITIAL_DEVIATION = 0.01

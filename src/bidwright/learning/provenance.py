@@ -106,13 +106,6 @@ class Trained:
             )
 
 
-def time_order(log: AuctionLog) -> NDArray[np.int64]:
-    """Row positions from the earliest auction to the latest. Ties keep their input order."""
-    if not log.has("time") or log.frame["time"].is_sorted():
-        return np.arange(len(log))
-    return np.argsort(log.frame["time"].to_numpy(), kind="stable")
-
-
 def _hashed(source: Provenance, shard: AuctionLog) -> pl.DataFrame:
     frame = shard.frame
     if source.period and shard.has("time"):

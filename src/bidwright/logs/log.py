@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from bidwright.arrays import Flags, Integers
@@ -64,11 +65,14 @@ class AuctionLog:
         """Whether each row meets the condition, which may be a constant."""
         return self.frame.with_columns(condition.fill_null(False).alias(" met"))[" met"].to_numpy()
 
-    def in_time_order(self) -> Self:
-        """This log sorted by time. Rows with the same time, or with none, keep their input order."""
+    def time_order(self) -> Integers:
+        """Row positions from the earliest auction to the latest. Ties, or rows with no time, keep theirs."""
         if not self.has("time") or self.frame["time"].is_sorted():
-            return self
-        return replace(self, frame=self.frame.sort("time", maintain_order=True))
+            return np.arange(len(self))
+        return np.argsort(self.frame["time"].to_numpy(), kind="stable")
+
+    def in_time_order(self) -> Self:
+        return self.take(self.time_order())
 
     def take(self, rows: Integers) -> Self:
         """These rows, in this order. An unbroken run of them is not copied."""

@@ -20,8 +20,9 @@ from bidwright.logs.tables.table import Piece, Rows, Table, Types, in_pieces, mi
 from bidwright.logs.tables.times import from_regular_iso
 from bidwright.logs.tables.totals import Split, are_totals, split_end, split_top
 from bidwright.logs.tables.untidy import parse_untidy
+from bidwright.parallel import thread_count
 
-_BLOCKS_AT_ONCE = min(pl.thread_pool_size(), 8)
+_BLOCKS_AT_ONCE = thread_count()
 _NOT_PLAIN = (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError, pl.exceptions.SchemaError)
 
 

@@ -99,9 +99,11 @@ class Scorer:
             sizes = PREDICTION_SIZES
         for size in sizes:
             rows, first, nothing = [self._blank_row] * size, np.zeros(size, np.int64), np.zeros(size)
-            self.appraise(rows, [None] * size, first, first, 0.0)
+            scored = self.appraise(rows, [None] * size, first, first, 0.0).scored
             if (prices := self.prices(rows, first, nothing, nothing, 0.0)) is not None:
                 curves_of(prices)
+        if self.tracker:
+            self.posterior().update(scored.take([0]), [False])
 
 
 def curves_of(distributions: Distributions) -> WinCurves:
