@@ -8,7 +8,6 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
 from typing import NamedTuple
@@ -88,25 +87,52 @@ FEATURES = (
 )
 
 
-_REPLAY = "backtest {} --model models --budget-share {}".format
-SHAPES = {
-    "inspect, 300 columns": "inspect wide.csv",
-    "train, 300 columns": "train wide.csv --out out",
-    "train, a million distinct values": "train distinct.parquet --out out",
-    "train, 30 measured features": "train measured.parquet --out measured",
-    "predict, 30 measured features": "predict measured measured.parquet --out out.parquet",
-    "train, 500 campaigns": "train many.parquet --out out",
-    "train, decimal prices": "train decimal.parquet --out out",
-    "backtest, 500 campaigns": _REPLAY("many.parquet", "1/8"),
-    "backtest, decimal prices": _REPLAY("decimal.parquet", "1/8"),
-    "backtest, tiny budget": _REPLAY("test.parquet", "1/10000"),
-    "backtest, huge budget": _REPLAY("test.parquet", "1"),
-    "backtest, first price": _REPLAY("test.parquet", "1/8 --auction first"),
-    "assign, 1,000 campaigns": "assign many-scores.parquet --campaigns many.csv --out out.parquet",
-    "plan, 96 stages": "plan stages.csv --budget 900",
-    "experiment, 150,000 auctions": "experiment --auctions 150000 --iterations 20",
-}
-"""Commands on awkward inputs of the usual size."""
+def _train(name: str, file: str) -> Job:
+    return Job(f"train, {name}", f"train {file} --out out", "models.train", f"{file!r}, 'out'")
+
+
+def _backtest(name: str, file: str = "test.parquet", share: str = "1/8", auction: str = "second") -> Job:
+    return Job(
+        f"backtest, {name}",
+        f"backtest {file} --model models --budget-share {share} --auction {auction}",
+        "backtest.backtest",
+        f"{file!r}, model='models', budget_share={share!r}, auction={auction!r}",
+    )
+
+
+SHAPES = (
+    Job("inspect, 300 columns", "inspect wide.csv", "logs.inspect_log", "'wide.csv'"),
+    _train("300 columns", "wide.csv"),
+    _train("a million distinct values", "distinct.parquet"),
+    _train("30 measured features", "measured.parquet"),
+    _train("500 campaigns", "many.parquet"),
+    _train("decimal prices", "decimal.parquet"),
+    Job(
+        "predict, 30 measured features",
+        "predict measured measured.parquet --out out.parquet",
+        "models.predict",
+        "'measured', 'measured.parquet', 'out.parquet'",
+    ),
+    _backtest("500 campaigns", "many.parquet"),
+    _backtest("decimal prices", "decimal.parquet"),
+    _backtest("tiny budget", share="1/10000"),
+    _backtest("huge budget", share="1"),
+    _backtest("first price", auction="first"),
+    Job(
+        "assign, 1,000 campaigns",
+        "assign many-scores.parquet --campaigns many.csv --out out.parquet",
+        "assignment.assign",
+        "'many-scores.parquet', 'many.csv', 'out.parquet'",
+    ),
+    Job("plan, 96 stages", "plan stages.csv --budget 900", "planning.plan", "'stages.csv', 900"),
+    Job(
+        "experiment, 150,000 auctions",
+        "experiment --auctions 150000 --iterations 20",
+        "experiment.run_experiment",
+        "auctions=150_000, iterations=20",
+    ),
+)
+"""Awkward inputs of the usual size."""
 
 
 def write_history(file: str, rounds: int, stages: int) -> None:
@@ -164,17 +190,26 @@ def write_shapes(rows: int) -> None:
     write_history("stages.csv", rounds=14, stages=96)
 
 
-def timed(job: Job, size: str) -> Iterator[str]:
-    sized = {"rows": SIZES[size], "epochs": max(SIZES[size] // 15_000, 1)}
-    arguments = job.command.format(**sized).split()
-    if size == "small":
-        with tempfile.TemporaryDirectory() as no_kernels:
-            yield f"{run_command(*arguments, NUMBA_CACHE_DIR=no_kernels).seconds:.0f}"
-    cold, warm = python_calls(f"bidwright.{job.function}", job.arguments.format(**sized))
-    command = run_command(*arguments)
-    yield f"{command.seconds:.1f} / {cold:.1f} / {warm:.2f}"
-    if size == "large":
-        yield f"{command.peak_gigabytes:.1f}"
+def timed(job: Job, size: str) -> tuple[str, str]:
+    """The seconds through each interface, and the command's peak memory."""
+    cold, warm = python_calls(f"bidwright.{job.function}", sized(job.arguments, size))
+    command = run_command(*sized(job.command, size).split())
+    return f"{command.seconds:.1f} / {cold:.1f} / {warm:.2f}", f"{command.peak_gigabytes:.1f}"
+
+
+def sized(template: str, size: str) -> str:
+    return template.format(rows=SIZES[size], epochs=max(SIZES[size] // 15_000, 1))
+
+
+def feature(job: Job) -> list[str]:
+    with chdir("small"), tempfile.TemporaryDirectory() as no_kernels:
+        first = run_command(*sized(job.command, "small").split(), NUMBA_CACHE_DIR=no_kernels)
+    cells = [f"`{job.name}`", f"{first.seconds:.0f}"]
+    for size in SIZES:
+        with chdir(size):
+            seconds, gigabytes = timed(job, size)
+        cells.append(seconds)
+    return [*cells, gigabytes]
 
 
 def over_http(size: str) -> list[str]:
@@ -201,16 +236,6 @@ def main() -> None:
     parser.add_argument("--only", default="", help="A pattern for the jobs' names. HTTP's is serve.")
     wanted = re.compile(parser.parse_args().only).search
 
-    def feature(job: Job) -> Iterator[str]:
-        yield f"`{job.name}`"
-        for size in SIZES:
-            with chdir(size):
-                yield from timed(job, size)
-
-    def shape(name: str) -> list[str]:
-        seconds, gigabytes = run_command(*SHAPES[name].split())
-        return [name, f"{seconds:.1f}", f"{gigabytes:.1f}"]
-
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         for size, rows in SIZES.items():
             Path(size).mkdir()
@@ -220,10 +245,11 @@ def main() -> None:
                 print(f"Bare Polars reads {rows:,} rows of CSV in {seconds:.2f} s.")
         print("Seconds as a command / as a first call from Python / as a second call.")
         header = "Feature", "First ever run", *(f"{rows:,} rows" for rows in SIZES.values()), "Peak GB"
-        print_table(header, (list(feature(job)) for job in FEATURES if wanted(job.name)))
+        print_table(header, (feature(job) for job in FEATURES if wanted(job.name)))
         with chdir("usual"):
             write_shapes(SIZES["usual"])
-            print_table(("Shape", "Seconds", "Peak GB"), (shape(name) for name in SHAPES if wanted(name)))
+            shapes = ([job.name, *timed(job, "usual")] for job in SHAPES if wanted(job.name))
+            print_table(("Shape", "Seconds", "Peak GB"), shapes)
         header = (
             "Rows trained on",
             "Connections",

@@ -24,7 +24,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from harness import print_table
+from harness import mean_and_margin, print_table
 
 from bidwright.demo import run_demo
 from bidwright.logs import read_log
@@ -195,6 +195,8 @@ def compare(config_of: Callable[[Setup], Path], requests: Path) -> None:
 
 
 def soak(config: Path, requests: Path, minutes: int) -> None:
+    """At the end it takes turns with a bidder that has just started, which tells age from a slow machine."""
+    twin = shutil.copytree(config.parent, config.parent / "twin") / config.name
     with started(config, "ours") as (port, pid):
         rows = (
             [*row(str(minute + 1), load(port, requests, 60)), round(resident_megabytes(pid))]
@@ -203,6 +205,11 @@ def soak(config: Path, requests: Path, minutes: int) -> None:
         print_table(
             ("Minute", "Requests/s", "Got a bid", "Median ms", "99th percentile ms", "Failed", "MB"), rows
         )
+        with started(twin, "ours") as (new_port, _):
+            rates = [[load(each, requests, SECONDS)["rate"] for each in (port, new_port)] for _ in range(8)]
+    old, new = np.array(rates[1:]).T
+    print(f"Then {old.mean():,.0f} requests/s, and a new bidder {new.mean():,.0f}.")
+    print(f"Ratio: {mean_and_margin(old / new, 2)}")
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 import pytest
 
+from bidwright.errors import InputError
 from bidwright.planning.history.read import read_history
 
 
@@ -12,3 +13,12 @@ def test_a_history_as_a_spreadsheet_saves_it_with_the_latest_day_first(tmp_path,
     path = tmp_path / "history.txt"
     path.write_bytes("".join("\t".join(map(str, row)) + "\r\n" for row in rows).encode("utf-16"))
     assert read_history(path).rounds.budget.tolist() == [[[2001.5, 2002.5], [3001.5, 3002.5]]]
+
+
+@pytest.mark.parametrize("label", ["Total", "Summe", "Gesamt", "Average"])
+def test_each_rounds_totals_are_not_taken_for_a_stage(tmp_path, label):
+    rows = "".join(f"{day},am,1,1,1\n{day},pm,2,2,2\n{day},{label},3,3,3\n" for day in (1, 2))
+    (tmp_path / "history.csv").write_text(f"round,stage,budget,cost,value\n{rows}")
+
+    with pytest.raises(InputError, match=f"`stage` named {label}"):
+        read_history(tmp_path / "history.csv")

@@ -133,15 +133,16 @@ def _without_padding(ids: Ids) -> tuple[NDArray[np.uint64], NDArray[np.uint32]]:
 def _times(starts: NDArray[np.uint64], columns: NDArray[np.uint32], weights: Floats) -> Floats:
     by_row = np.empty(len(starts) - 1)
     for row in range(len(by_row)):
-        by_row[row] = _gathered(columns[starts[row] : starts[row + 1]], weights)
+        by_row[row] = _gathered(columns, starts[row], starts[row + 1], weights)
     return by_row
 
 
 @kernel
 def _sums(starts: NDArray[np.uint64], columns: NDArray[np.uint32], size: int, by_row: Floats) -> Floats:
     sums = np.zeros(size)
-    for row in range(len(by_row)):
-        _scatter(columns[starts[row] : starts[row + 1]], by_row[row], sums)
+    for row, amount in enumerate(by_row):
+        for at in range(starts[row], starts[row + 1]):
+            sums[columns[at]] += amount
     return sums
 
 
@@ -151,22 +152,20 @@ def _times_hessian(
 ) -> Floats:
     sums = np.zeros(len(vector))
     for row in range(len(curvature)):
-        own = columns[starts[row] : starts[row + 1]]
-        _scatter(own, curvature[row] * _gathered(own, vector), sums)
+        amount = curvature[row] * _gathered(columns, starts[row], starts[row + 1], vector)
+        for at in range(starts[row], starts[row + 1]):
+            sums[columns[at]] += amount
     return sums
 
 
 @inlined
-def _gathered(columns: NDArray[np.uint32], weights: Floats) -> float:
+def _gathered(columns: NDArray[np.uint32], start: np.uint64, stop: np.uint64, weights: Floats) -> float:
     """In two sums, so that an addition need not wait for the one before."""
-    even = odd = 0.0
-    for pair in range(len(columns) // 2):
-        even += weights[columns[2 * pair]]
-        odd += weights[columns[2 * pair + 1]]
-    return even + odd + (weights[columns[-1]] if len(columns) % 2 else 0.0)
-
-
-@inlined
-def _scatter(columns: NDArray[np.uint32], amount: float, sums: Floats) -> None:
-    for at in range(len(columns)):
-        sums[columns[at]] += amount
+    even, odd, at, one = 0.0, 0.0, start, np.uint64(1)
+    while at + one < stop:
+        even += weights[columns[at]]
+        odd += weights[columns[at + one]]
+        at += one + one
+    if at < stop:
+        even += weights[columns[at]]
+    return even + odd

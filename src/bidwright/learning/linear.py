@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
 from bidwright.arrays import Floats
@@ -13,7 +12,7 @@ from bidwright.compiled import kernel
 from bidwright.learning.design import Design
 
 _MAX_NEWTON_STEPS = 30
-_MAX_CG_STEPS = 50
+_MAX_CG_STEPS, _CG_TOLERANCE = 50, 0.1
 
 
 class Gaussian(NamedTuple):
@@ -76,20 +75,24 @@ class Regression:
         return curvature
 
     def _solve(self, curvature: Floats, precision: Floats, target: Floats) -> Floats:
-        """Roughly H⁻¹ target for the Hessian H, by conjugate gradients on H scaled to a unit diagonal."""
-        scale, curved = (
-            1 / np.sqrt(self.design.diagonal(curvature) + precision),
-            self.design.hessian(curvature),
-        )
+        """Roughly H⁻¹ target for the Hessian H, by conjugate gradients on H scaled to a unit diagonal.
 
-        def product(vector: Floats) -> Floats:
-            vector = scale * vector
-            result: Floats = curved(vector) + precision * vector
-            result *= scale
-            return result
-
-        hessian = LinearOperator((len(scale), len(scale)), matvec=product, dtype=np.float64)
-        solution: Floats = scale * cg(hessian, scale * target, rtol=0.1, maxiter=_MAX_CG_STEPS)[0]
+        SciPy's would call BLAS, whose threads then spin on the cores that the next product needs.
+        """
+        scale = 1 / np.sqrt(self.design.diagonal(curvature) + precision)
+        curved = self.design.hessian(curvature)
+        solution, residual = np.zeros(len(scale)), scale * target
+        direction, squared = residual, np.sum(residual**2)
+        enough = _CG_TOLERANCE**2 * squared
+        for _ in range(_MAX_CG_STEPS):
+            if squared <= enough:
+                break
+            step = scale * direction
+            change = scale * (curved(step) + precision * step)
+            length = squared / np.sum(direction * change)
+            solution, residual = solution + length * step, residual - length * change
+            before, squared = squared, np.sum(residual**2)
+            direction = residual + squared / before * direction
         return solution
 
     def _cost(self, logits: Floats, mean: Floats, prior: Gaussian) -> float:

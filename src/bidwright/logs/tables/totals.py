@@ -15,7 +15,7 @@ from bidwright.logs.tables.dialect import Dialect
 from bidwright.logs.tables.numbers import to_numbers
 from bidwright.logs.tables.table import Rows, Types
 
-_LABEL = re.compile(
+TOTAL_LABEL = re.compile(
     r"((grand|sub)[ -]?)?(totals?|totaal|totale|total (général|general|geral)|sum(me|a)?|average|mean"
     r"|gesamt(summe|ergebnis)?|итого|合计|总计|合計)\s*(:.*)?",
     re.IGNORECASE,
@@ -96,7 +96,7 @@ def _is_subtotal(label: str | None) -> bool:
 
 def _suspect(cells: dict[str, str]) -> Suspect | None:
     filled = [(column, cell) for column, cell in cells.items() if cell]
-    labels = [(column, cell) for column, cell in filled if _LABEL.fullmatch(cell)]
+    labels = [(column, cell) for column, cell in filled if TOTAL_LABEL.fullmatch(cell)]
     figures = {column: cell for column, cell in filled if re.search(r"\d", cell)}
     if not figures:
         return None

@@ -6,6 +6,7 @@ import re
 import polars as pl
 
 from bidwright.errors import InputError
+from bidwright.logs.tables.totals import TOTAL_LABEL
 from bidwright.planning.rounds import HOURS, MAX_STAGES, MIN_STAGES
 
 _NUMBER = re.compile(r"\d+")
@@ -40,7 +41,7 @@ def stage_names(cells: pl.DataFrame, wanted: int | None, source: str) -> tuple[s
     """In order, from each cell's `round` and `stage`. Numbered stages that no round has are stages too."""
     fullest_first = cells.sort(pl.len().over("round"), descending=True, maintain_order=True)
     names = in_order(fullest_first["stage"])
-    if total := next((name for name in names if name.lower() in ("total", "grand total")), None):
+    if total := next(filter(TOTAL_LABEL.fullmatch, names), None):
         raise InputError(f"{source} has a `stage` named {total}, which would get a budget. Remove its rows.")
     # Two rounds may be the halves of a day.
     if cells["round"].n_unique() > 2 and len(names) == len(cells):
