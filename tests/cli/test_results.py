@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 from typer.testing import CliRunner
@@ -56,3 +59,15 @@ def test_a_url_is_not_taken_for_a_local_folder(tmp_path, monkeypatch):
     assert done.exit_code == 2
     assert "s3://bucket/models is a URL" in done.stderr
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("options", "name"), [(["--json"], "größe"), ([], r"gr\xf6\xdfe")])
+def test_results_survive_a_terminal_that_knows_only_ascii(tmp_path, options, name):
+    (tmp_path / "log.csv").write_text("price,größe\n5,a\n9,b\n", encoding="utf-8")
+    command = [sys.executable, "-m", "bidwright", "inspect", tmp_path / "log.csv", *options]
+
+    done = subprocess.run(
+        command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True, check=True
+    )
+
+    assert name in done.stdout.decode()

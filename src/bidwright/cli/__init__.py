@@ -3,6 +3,7 @@
 Commands import the engine inside their functions, so that `--help` does not wait for it.
 """
 
+import io
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -77,6 +78,10 @@ for panel, commands in _COMMANDS.items():
 
 def main() -> None:
     unwind_on_sigterm()
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # A name that the terminal cannot spell must not cost the results.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except InputError as error:

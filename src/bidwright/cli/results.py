@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+import typer
+
 from bidwright.report import write_report
 
 
@@ -21,7 +23,9 @@ def show[T](
         if json:
             import msgspec
 
-            print(msgspec.json.format(msgspec.json.encode(result).decode()))
+            typer.echo(
+                msgspec.json.format(msgspec.json.encode(result))
+            )  # As bytes: JSON is UTF-8 in any locale.
         elif isinstance(for_people, str):
             say(for_people)
         else:
