@@ -65,9 +65,8 @@ def test_a_url_is_not_taken_for_a_local_folder(tmp_path, monkeypatch):
 def test_results_survive_a_terminal_that_knows_only_ascii(tmp_path, options, name):
     (tmp_path / "log.csv").write_text("price,größe\n5,a\n9,b\n", encoding="utf-8")
     command = [sys.executable, "-m", "bidwright", "inspect", tmp_path / "log.csv", *options]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
 
-    done = subprocess.run(
-        command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True, check=True
-    )
+    done = subprocess.run(command, env=environment, capture_output=True, check=True)
 
     assert name in done.stdout.decode()

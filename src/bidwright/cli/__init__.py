@@ -78,9 +78,8 @@ for panel, commands in _COMMANDS.items():
 
 def main() -> None:
     unwind_on_sigterm()
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # A name that the terminal cannot spell must not cost the results.
+    # A name that the terminal cannot spell must not cost the results.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()

@@ -23,9 +23,8 @@ def show[T](
         if json:
             import msgspec
 
-            typer.echo(
-                msgspec.json.format(msgspec.json.encode(result))
-            )  # As bytes: JSON is UTF-8 in any locale.
+            # Written as bytes, since JSON is UTF-8 in any locale.
+            typer.echo(msgspec.json.format(msgspec.json.encode(result)))
         elif isinstance(for_people, str):
             say(for_people)
         else:
