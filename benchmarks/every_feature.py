@@ -204,6 +204,8 @@ def sized(template: str, size: str) -> str:
 def feature(job: Job) -> list[str]:
     with chdir("small"), tempfile.TemporaryDirectory() as no_kernels:
         first = run_command(*sized(job.command, "small").split(), NUMBA_CACHE_DIR=no_kernels)
+    with chdir("small"):  # Leaves the kernels on disk for all the runs below.
+        run_command(*sized(job.command, "small").split())
     cells = [f"`{job.name}`", f"{first.seconds:.0f}"]
     for size in SIZES:
         with chdir(size):
