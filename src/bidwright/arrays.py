@@ -6,3 +6,5 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Integers = NDArray[np.int64]
+Ids = NDArray[np.int32]
+"""Features' values as an `Encoder` numbers them."""

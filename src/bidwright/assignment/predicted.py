@@ -8,9 +8,9 @@ from itertools import islice
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from scipy.special import expit
 
+from bidwright.arrays import Ids
 from bidwright.assignment.blocks import VIEW_SCORE, Block, MemoryBlock
 from bidwright.assignment.campaigns import Campaigns, Goal
 from bidwright.assignment.columns import check_unique
@@ -188,7 +188,7 @@ def _score(job: _Job) -> MemoryBlock:
 
 
 def _showing(ad: _Ad, inputs: Inputs, encoder: Encoder) -> Inputs:
-    ids: NDArray[np.int32] = inputs.ids.copy()
+    ids: Ids = inputs.ids.copy()
     for field, slots in zip(encoder.fields, encoder.slots, strict=True):
         if field.column in ad:
             ids[:, slots] = field.encode(ad[field.column])

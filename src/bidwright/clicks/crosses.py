@@ -3,13 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bidwright.arrays import Integers
+from bidwright.arrays import Ids, Integers
 from bidwright.compiled import inlined, kernel
 from bidwright.features.encoder import CONSTANT
 
 ID_BITS = 32
-
-Ids = NDArray[np.int32]
 
 
 @kernel
@@ -23,7 +21,7 @@ def pairs_of(ids: Ids, slot: int) -> Integers:
 
 
 @kernel
-def index_of(keys: Integers) -> Ids:
+def index_of(keys: Integers) -> NDArray[np.int32]:
     """A hash table of the places of the pairs among `keys`. So much of it is empty that few finds collide."""
     first = np.searchsorted(keys, 1 << ID_BITS)
     index = np.zeros(8 << int(np.log2(len(keys) - first + 1)), np.int32)
@@ -33,7 +31,7 @@ def index_of(keys: Integers) -> Ids:
 
 
 @kernel
-def with_pairs(ids: Ids, slot: int, keys: Integers, index: Ids) -> Ids:
+def with_pairs(ids: Ids, slot: int, keys: Integers, index: NDArray[np.int32]) -> Ids:
     """Each row's ids, and then the places of its pairs among `keys`: 0 for one that is not there."""
     rows, width = ids.shape
     columns = np.empty((rows, 2 * width), np.int32)
@@ -50,7 +48,7 @@ def _pair(partner: int, id_: int) -> int:
 
 
 @inlined
-def _cell(index: Ids, keys: Integers, pair: int) -> np.uint64:
+def _cell(index: NDArray[np.int32], keys: Integers, pair: int) -> np.uint64:
     """The one that holds the pair's place, or the empty one that would."""
     last = np.uint64(len(index) - 1)
     cell = (np.uint64(pair) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(ID_BITS)) & last

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from bidwright.arrays import Floats
+from bidwright.arrays import Floats, Ids
 from bidwright.errors import InputError
 from bidwright.features.encoder import Encoder
 from bidwright.features.history import History
@@ -108,7 +108,7 @@ class Interactions(msgspec.Struct, frozen=True, dict=True):
     def _scores(self, predict: Predictor, inputs: Inputs) -> Floats:
         return predict(*self._arguments(inputs)).astype(np.float64)
 
-    def _arguments(self, inputs: Inputs) -> tuple[NDArray[np.int32], History | None]:
+    def _arguments(self, inputs: Inputs) -> tuple[Ids, History | None]:
         if not self.uses_history or inputs.history is None:
             return inputs.ids, None
         # Only the most specific context field is embedded: the others are just compared with the request's.

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from bidwright.arrays import Floats
+from bidwright.arrays import Floats, Ids
 from bidwright.learning.design import one_hot
 from bidwright.learning.linear import Gaussian, Regression, sum_over
 
@@ -16,7 +16,7 @@ _MAX_VARIANCE = 1.0
 class Scored(NamedTuple):
     """Auctions as a click model sees them."""
 
-    ids: NDArray[np.int32]
+    ids: Ids
     logits: Floats
 
     def take(self, rows: ArrayLike | slice) -> Scored:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from bidwright.arrays import Ids
 from bidwright.errors import InputError
 from bidwright.features.fields import MIN_COUNT, Bins, Category, Field, Tags
 from bidwright.features.kinds import fields_for
@@ -68,7 +69,7 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
                 f"trained with. Add what is missing, or train again with --ignore {absent[0]}."
             )
 
-    def encode(self, log: AuctionLog) -> NDArray[np.int32]:
+    def encode(self, log: AuctionLog) -> Ids:
         """Ids of shape (rows, slots)."""
         self.check(log)
         ids = np.full((len(log), self.width), CONSTANT, dtype=np.int32)
@@ -76,7 +77,7 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
             ids[:, slots] = encode_column(field, log.frame[field.column])
         return ids
 
-    def encode_requests(self, requests: Sequence[Mapping[str, Any]]) -> NDArray[np.int32]:
+    def encode_requests(self, requests: Sequence[Mapping[str, Any]]) -> Ids:
         """The same ids for requests keyed by column name. An absent key is a missing value."""
         flat = []
         for request in requests:
@@ -123,7 +124,7 @@ class Encoder(msgspec.Struct, frozen=True, dict=True):
         return None
 
 
-def encode_column(field: Field, column: pl.Series) -> NDArray[np.int32]:
+def encode_column(field: Field, column: pl.Series) -> Ids:
     if isinstance(field, Bins) and column.dtype.is_numeric():
         return field.encode_all(column.cast(pl.Float64).to_numpy())  # type: ignore[arg-type]
     values, positions = _distinct(column)

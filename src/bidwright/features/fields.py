@@ -13,9 +13,8 @@ from zoneinfo import ZoneInfo
 import msgspec
 import numpy as np
 import ua_parser
-from numpy.typing import NDArray
 
-from bidwright.arrays import Integers
+from bidwright.arrays import Ids, Integers
 from bidwright.features.values import MISSING, as_items, as_number, as_numbers, as_text
 
 PADDING = 0
@@ -42,7 +41,7 @@ class _Field(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", dict=T
     def encode(self, value: Any) -> list[int]:
         return [self.ids.get(self.token(value), self.rare)]
 
-    def encode_all(self, values: Sequence[Any]) -> NDArray[np.int32]:
+    def encode_all(self, values: Sequence[Any]) -> Ids:
         flat = [id_ for value in values for id_ in self.encode(value)]
         return np.array(flat, dtype=np.int32).reshape(len(values), self.width)
 
@@ -74,7 +73,7 @@ class Bins(_Field, frozen=True, kw_only=True, tag="bins"):
         number = as_number(value)
         return MISSING if math.isnan(number) else str(bisect_right(self.edges, number))
 
-    def encode_all(self, values: Sequence[Any]) -> NDArray[np.int32]:
+    def encode_all(self, values: Sequence[Any]) -> Ids:
         return super().encode_all(self._examples)[self._bins(values)]
 
     def count_tokens(self, values: Sequence[Any], counts: Sequence[int]) -> Counter[str]:
@@ -97,7 +96,7 @@ class Tags(_Field, frozen=True, tag="tags"):
         ids = sorted({*map(self._id_of, as_items(value))} - {PADDING}) or [self.rare]
         return (ids + [PADDING] * self.width)[: self.width]
 
-    def encode_all(self, values: Sequence[Any]) -> NDArray[np.int32]:
+    def encode_all(self, values: Sequence[Any]) -> Ids:
         return np.frombuffer(bytearray().join(map(self._packed, values)), np.int32).reshape(-1, self.width)
 
     def count_tokens(self, values: Sequence[Any], counts: Sequence[int]) -> Counter[str]:

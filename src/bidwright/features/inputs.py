@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bidwright.arrays import Ids
 from bidwright.features.encoder import Encoder
 from bidwright.features.history import History, LogHistories
 from bidwright.features.stored_history import HISTORY_COLUMNS, StoredHistories
@@ -17,7 +18,7 @@ _IDS_A_CHUNK = 8_000_000
 
 
 class Inputs(NamedTuple):
-    ids: NDArray[np.int32]
+    ids: Ids
     history: History | None = None
 
     def take(self, rows: NDArray[Any] | slice) -> Inputs:

@@ -8,14 +8,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from bidwright.arrays import Floats
+from bidwright.arrays import Floats, Ids
 from bidwright.compiled import inlined, kernel
 from bidwright.parallel import MAX_THREADS, Cluster, shared, thread_count
 
 IDS_FOR_A_THREAD, IDS_FOR_A_WORKER = 500_000, 2_000_000
 """A product with fewer takes less time than handing it over does."""
-
-Ids = NDArray[np.int32]
 
 
 class Design(Protocol):

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
-from bidwright.arrays import Floats
+from bidwright.arrays import Floats, Ids
 from bidwright.compiled import kernel
 from bidwright.learning.design import Design
 
@@ -23,7 +22,7 @@ class Gaussian(NamedTuple):
 
 
 @kernel
-def sum_over(weights: Floats, ids: NDArray[np.int32]) -> Floats:
+def sum_over(weights: Floats, ids: Ids) -> Floats:
     """For each row of `ids`, the sum of their weights."""
     sums = np.empty(len(ids))
     for row in range(len(ids)):

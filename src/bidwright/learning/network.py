@@ -14,7 +14,7 @@ import optax
 from jax import Array
 from numpy.typing import NDArray
 
-from bidwright.arrays import Integers
+from bidwright.arrays import Ids, Integers
 from bidwright.features.fields import PADDING
 from bidwright.learning.replicas import passes_over
 from bidwright.parallel import Cluster, thread_count
@@ -118,7 +118,7 @@ class Predictor:
         self._weights, structure = jax.tree.flatten(network)
         self._forward = _forward(structure)
 
-    def __call__(self, ids: NDArray[np.int32], extras: Tree) -> NDArray[np.float32]:
+    def __call__(self, ids: Ids, extras: Tree) -> NDArray[np.float32]:
         size = next((size for size in PREDICTION_SIZES if size >= len(ids)), PREDICTION_SIZES[-1])
 
         batch = partial(self._batch, (ids, extras), size)

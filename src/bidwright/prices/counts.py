@@ -15,12 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, gammaln, logit
 
-from bidwright.arrays import Flags, Floats, Integers
+from bidwright.arrays import Flags, Floats, Ids, Integers
 from bidwright.compiled import kernel
 from bidwright.prices.outcomes import Outcomes
 
 Odds = NDArray[np.float32]
-Ids = NDArray[np.int32]
 
 _MAX_SEGMENTS = 4000
 _CELLS_TO_JUDGE_BY, _LEAST_CELL_SIZE = 8000, 0.01

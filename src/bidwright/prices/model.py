@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from bidwright.arrays import Floats, Integers
+from bidwright.arrays import Floats, Ids, Integers
 from bidwright.compiled import kernel
 from bidwright.features.encoder import Encoder
 from bidwright.features.inputs import LogInputs
@@ -75,7 +75,7 @@ class PriceModel(msgspec.Struct, Trained, frozen=True, dict=True):
             log = replace(log, frame=log.frame.with_columns(pctr=pl.lit(None, pl.Float64)))
         return LogInputs(log, self.encoder)
 
-    def odds(self, ids: NDArray[np.int32], floor_levels: Integers) -> Odds:
+    def odds(self, ids: Ids, floor_levels: Integers) -> Odds:
         """h / (1 - h) for the hazard h of each request and closed level."""
         if self.network:
             odds = self.network.odds(ids, floor_levels)
@@ -85,7 +85,7 @@ class PriceModel(msgspec.Struct, Trained, frozen=True, dict=True):
             counts.apply(odds, ids, floor_levels)
         return odds
 
-    def encoded_distributions(self, ids: NDArray[np.int32], floor_nanos: Floats) -> Distributions:
+    def encoded_distributions(self, ids: Ids, floor_nanos: Floats) -> Distributions:
         odds = self.odds(ids, self.grid.with_floors(floor_nanos).floor_levels)
         return Distributions(_hedged(odds, self._overall), self.grid, floor_nanos)
 

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from bidwright.arrays import Floats, Integers
+from bidwright.arrays import Floats, Ids, Integers
 from bidwright.features.layout import Layout
 from bidwright.prices.grid import Grid
 from bidwright.prices.outcomes import Outcomes
@@ -31,7 +31,7 @@ class HazardNetwork(msgspec.Struct, frozen=True, dict=True):
     """Those of Kaplan-Meier, which the network starts from."""
     weights: tuple[NDArray[np.float32], ...] = ()
 
-    def fit(self, size: int, ids: NDArray[np.int32], outcomes: Outcomes, passes: int, seed: int) -> Self:
+    def fit(self, size: int, ids: Ids, outcomes: Outcomes, passes: int, seed: int) -> Self:
         """Train an embedding for each of `size` ids, and the layers above them."""
         from bidwright.learning.network import Batch, epochs, weights_of
         from bidwright.prices.networks import ARCHITECTURES
@@ -47,7 +47,7 @@ class HazardNetwork(msgspec.Struct, frozen=True, dict=True):
             last = network
         return msgspec.structs.replace(self, weights=weights_of(last))
 
-    def odds(self, ids: NDArray[np.int32], floor_levels: Integers) -> NDArray[np.float32]:
+    def odds(self, ids: Ids, floor_levels: Integers) -> NDArray[np.float32]:
         from bidwright.prices.networks.head import Request
 
         request = Request(*np.array([floor_levels, np.full(len(ids), len(self.hazards))], np.int32))

@@ -4,8 +4,9 @@ from itertools import combinations
 
 import numpy as np
 
+from bidwright.arrays import Ids
 from bidwright.features.encoder import Encoder
-from bidwright.prices.counts import Counts, Ids, Odds, fit_counts
+from bidwright.prices.counts import Counts, Odds, fit_counts
 from bidwright.prices.model import PriceModel
 from bidwright.prices.outcomes import Outcomes
 from bidwright.progress import track

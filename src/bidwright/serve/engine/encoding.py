@@ -9,9 +9,8 @@ from struct import Struct
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bidwright.arrays import Floats, Integers
+from bidwright.arrays import Floats, Ids, Integers
 from bidwright.budget.flight import QUARTER_HOUR_S
 from bidwright.errors import InputError
 from bidwright.features.encoder import CONSTANT, Encoder
@@ -59,7 +58,7 @@ class LiveEncoder:
 
     def encode(
         self, rows: Sequence[Row], of_row: Integers, ads: Integers, now: float, pctr: Floats | None = None
-    ) -> NDArray[np.int32]:
+    ) -> Ids:
         """For each of `ads` in the offer `rows[of_row]`. Only a price model is told the `pctr`."""
         if now // QUARTER_HOUR_S != self._quarter:
             self._quarter = now // QUARTER_HOUR_S
@@ -67,7 +66,7 @@ class LiveEncoder:
                 self._of_ads[:, slots] = field.encode(datetime.fromtimestamp(now, UTC))
         values = chain.from_iterable(map(self._pick, rows))
         offers = np.frombuffer(b"".join(map(call, cycle(self._encoders), values)), np.int32)
-        ids: NDArray[np.int32] = offers.reshape(-1, self._width).take(of_row, 0) + self._of_ads.take(ads, 0)
+        ids: Ids = offers.reshape(-1, self._width).take(of_row, 0) + self._of_ads.take(ads, 0)
         for field, slots in self._priced:
             ids[:, slots] = field.encode_all([None] * len(ids) if pctr is None else pctr.tolist())
         return ids
